@@ -1,0 +1,1 @@
+"""What crosses a boundary: the dialogue schema, the config and artifact manifests."""

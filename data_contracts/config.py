@@ -1,0 +1,208 @@
+"""Every setting, with its type, default and meaning."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    StringConstraints,
+    model_validator,
+)
+
+from dialoguebert.data_contracts.dialogue import Role
+from dialoguebert.data_contracts.errors import suggestion
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Locations = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Name = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
+Pooling = Literal["cnn", "cls", "mean"]
+Size = Literal["tiny", "small", "base"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, use_attribute_docstrings=True, coerce_numbers_to_str=True, serialize_by_alias=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def refuse_unknown_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return {} if given is None else given
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
+        for key in given:
+            if key not in fields:
+                raise ValueError(f"there is no setting `{key}`. {suggestion(str(key), fields)}")
+        # In YAML, a key with nothing after it is null: it means "the default".
+        return {key: value for key, value in given.items() if value is not None}
+
+    def keyed(self, prefix: str, exclude: frozenset[str] = frozenset()) -> dict[str, Any]:
+        """The settings by their dotted names, as a cache key holds them."""
+        values = self.model_dump(mode="json", exclude=set(exclude))
+        return {f"{prefix}.{name}": value for name, value in values.items()}
+
+
+class Columns(Section):
+    """Your name for each field, where it is not a usual one. `""` says that no column holds it."""
+
+    id: str | None = None
+    """The conversation's id."""
+    turns: str | None = None
+    """The list of turns, where a record holds a whole dialogue."""
+    text: str | None = None
+    """The message."""
+    role: str | None = None
+    """Which side wrote it."""
+    speaker: str | None = None
+    """Who wrote it."""
+    time: str | None = None
+    """When it was written."""
+    turn: str | None = None
+    """Its number within the conversation."""
+    message_id: str | None = None
+    """Its own id, where messages name the one that they answer."""
+    parent_id: str | None = None
+    """The id of the message that it answers."""
+    intent: str | None = None
+    """Its intent label."""
+    emotion: str | None = None
+    """Its emotion label."""
+    entities: str | None = None
+    """Its entity spans, as JSON."""
+    outcome: str | None = None
+    """Its outcome label."""
+
+
+class ReadConfig(Section):
+    columns: Columns = Columns()
+    roles: dict[str, Role] = {}
+    """Your names for `customer`, `agent` and `system`, where they are not usual ones."""
+    encoding: str | None = None
+    """The encoding of text files. By default it is recognised."""
+    time_format: str | None = None
+    """How times are written, such as `%d/%m/%Y %H:%M`. Needed only where the order of messages is ambiguous."""
+    max_rejected: Share = 0.05
+    """The share of a file's rows that may be rejected before reading fails. One row always may."""
+
+
+class AnonymizeConfig(Section):
+    enabled: bool = True
+    """Turn off only for data that holds nothing personal: the text then reaches the work folder as it is."""
+
+
+class ShardConfig(Section):
+    turns: PositiveInt = 1_000_000
+    """About how many turns one shard holds."""
+
+
+class TokenizerConfig(Section):
+    vocab_size: Annotated[int, Field(ge=512)] = 8000
+    """A ceiling: a small corpus gives a smaller vocabulary."""
+    sample: PositiveInt = 200_000
+    """How many dialogues to draw for training it."""
+
+
+class EncoderConfig(Section):
+    size: Size = "small"
+    """Layers × width when training from scratch: `tiny` 2 × 128, `small` 4 × 256, `base` 12 × 768."""
+    source: str | None = Field(None, alias="from")
+    """A hub name or folder to continue from, with its tokenizer."""
+    max_tokens: Annotated[int, Field(ge=16, le=8192)] = 128
+    """The most tokens of one dialogue that pretraining sees at once."""
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """Dropout on hidden states and attention."""
+    pooling: Pooling = "cnn"
+    """How token vectors become one: the paper's convolutions, the first token, or their mean."""
+
+
+class TrainingConfig(Section):
+    learning_rate: PositiveFloat | None = None
+    """The peak rate. By default it follows the encoder's width."""
+    warmup: Share = 0.1
+    """The share of steps over which the rate rises. It then falls linearly."""
+    weight_decay: NonNegativeFloat = 0.01
+    """Decoupled decay, on matrices only."""
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    """`auto` is bf16 on GPUs that have it, and fp32 elsewhere."""
+    checkpoint_every: PositiveInt = 200
+    """Steps between the checkpoints that a retry resumes from."""
+
+
+class PretrainConfig(TrainingConfig):
+    steps: NonNegativeInt = 2000
+    """Optimiser steps. 0 skips pretraining."""
+    batch_size: Annotated[int, Field(ge=2)] = 64
+    """Dialogues in one step, over all processes."""
+    processes: PositiveInt | None = None
+    """DeepSpeed ranks. By default one for each GPU, or one on a machine with none."""
+    objectives: dict[str, NonNegativeFloat] = {"mlm": 1, "mum": 1, "repl_disc": 1, "turn_disc": 1, "res_sel": 1}
+    """The weight of each objective's loss. Those left out, or at 0, are not trained."""
+
+    @model_validator(mode="after")
+    def require_work_for_all(self) -> Self:
+        if not any(self.objectives.values()):
+            raise ValueError("give at least one of the `objectives` a weight above 0.")
+        if self.batch_size < (self.processes or 1):
+            raise ValueError("`batch_size` counts all processes together, so it must be at least `processes`.")
+        return self
+
+
+class FinetuneConfig(TrainingConfig):
+    epochs: PositiveFloat | None = None
+    """Passes over the training data. By default, enough for 3 million tokens, from 1 to 12."""
+    steps: PositiveInt | None = None
+    """Optimiser steps, in place of `epochs`."""
+    batch_size: PositiveInt | None = None
+    """Windows of dialogue in one step. By default it follows their length."""
+    max_tokens: Annotated[int, Field(ge=16, le=8192)] = 256
+    """The length of a window. Longer dialogues are covered by several."""
+    negatives: NonNegativeInt = 32
+    """For `response`: wrong replies drawn for each step, beside the other replies in its batch."""
+
+
+class TaskConfig(FinetuneConfig):
+    kind: str
+    """What to learn. By default, the task's name."""
+    train: Annotated[Locations, Field(min_length=1)]
+    """The labelled files to learn from."""
+    dev: Locations = []
+    """The files that choose the best step. By default, a tenth of `train`."""
+    test: Locations = []
+    """The files to report scores on. By default, another tenth of `train`."""
+
+
+class Config(Section):
+    workdir: Path = Path("work")
+    """Where every stage's output goes."""
+    corpus: Locations = []
+    """The chat logs to pretrain on: files, folders, globs or fsspec URLs."""
+    seed: NonNegativeInt = 0
+    """Decides samples, initial weights and the order of batches."""
+    read: ReadConfig = ReadConfig()
+    anonymize: AnonymizeConfig = AnonymizeConfig()
+    shard: ShardConfig = ShardConfig()
+    tokenizer: TokenizerConfig = TokenizerConfig()
+    encoder: EncoderConfig = EncoderConfig()
+    pretrain: PretrainConfig = PretrainConfig()
+    finetune: FinetuneConfig = FinetuneConfig()
+    tasks: dict[Name, TaskConfig] = {}
+    """The models to fine-tune, by any names. Each also takes the `finetune` settings, for itself alone."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def fill_tasks(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or not isinstance(given.get("tasks"), dict):
+            return given
+        shared = given.get("finetune") if isinstance(given.get("finetune"), dict) else {}
+        tasks = {
+            name: {"kind": name, **(shared or {}), **task} if isinstance(task, dict) else task
+            for name, task in given["tasks"].items()
+        }
+        return {**given, "tasks": tasks}

@@ -1,0 +1,1 @@
+"""The encoder, objectives, task heads, batching, training, metrics and inference."""

@@ -1,0 +1,66 @@
+"""Model folders: finding one on disk or on the hub, and reading our part of its `config.json`. No torch is needed."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from dialoguebert.data_contracts.config import Pooling
+from dialoguebert.data_contracts.errors import UserError, require_format
+from dialoguebert.models.tokenizer import FILES as TOKENIZER_FILES
+
+FORMAT = 1
+CONFIG, BACKBONE, ADDITIONS = "config.json", "model.safetensors", "dialoguebert.safetensors"
+WEIGHT_FILES = (CONFIG, BACKBONE, ADDITIONS)
+VOCABULARY_FILES = (*TOKENIZER_FILES, "vocab.txt", "vocab.json", "merges.txt", "special_tokens_map.json")
+BACKBONES = ("bert", "roberta", "xlm-roberta", "distilbert", "modernbert")
+
+
+class ModelInfo(BaseModel, frozen=True):
+    """What transformers does not know about a model, kept under the key `dialoguebert`."""
+
+    format: int = FORMAT
+    pooling: Pooling
+    max_tokens: int
+    kind: str | None = None
+    """The task kind; an encoder that is not fine-tuned has none."""
+    head: dict[str, Any] = {}
+    """The kind's own settings, such as its labels."""
+
+
+def read_info(folder: Path) -> ModelInfo | None:
+    """Ours, or None for a plain transformers checkpoint."""
+    try:
+        config = json.loads((folder / CONFIG).read_bytes())
+    except (OSError, ValueError):
+        raise UserError(f"{folder} is not a model folder: it has no readable {CONFIG}.") from None
+    if config.get("model_type") not in BACKBONES:
+        raise UserError(f"{folder} holds a {config.get('model_type')} model. Use one of: {', '.join(BACKBONES)}.")
+    if not (folder / BACKBONE).exists():
+        raise UserError(f"{folder} has no {BACKBONE}. Pickled weights are never opened: convert them first.")
+    if "dialoguebert" not in config:
+        return None
+    require_format(config["dialoguebert"].get("format"), FORMAT, folder)
+    return ModelInfo.model_validate(config["dialoguebert"])
+
+
+def locate_checkpoint(name: str) -> Path:
+    """A folder as it is, or a hub model's folder in the hub's cache."""
+    folder = Path(name)
+    if not folder.is_dir():
+        if folder.is_absolute():
+            raise UserError(f"There is no folder {name} to take the encoder from.")
+        from huggingface_hub import snapshot_download
+        from huggingface_hub.utils.tqdm import disable_progress_bars
+
+        try:
+            with disable_progress_bars():
+                folder = Path(snapshot_download(name, allow_patterns=[*WEIGHT_FILES, *VOCABULARY_FILES]))
+        except Exception as error:  # the hub's errors share no base class
+            raise UserError(
+                f"`{name}` is not a folder, and could not be fetched from the Hugging Face hub "
+                f"({type(error).__name__}). Check the name and the network, or give a folder."
+            ) from None
+    read_info(folder)
+    return folder

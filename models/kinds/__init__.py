@@ -1,0 +1,15 @@
+"""The task kinds. A new one is a subclass of `Kind`, and a line here."""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    location: str
+    """By name and not by import, so that a flow can be planned without torch."""
+    uses_negatives: bool = False
+
+
+KINDS = {
+    "intent": Entry("dialoguebert.models.kinds.turn_labels:Intent"),
+    "response": Entry("dialoguebert.models.kinds.response:Response", uses_negatives=True),
+}

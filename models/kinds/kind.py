@@ -1,0 +1,92 @@
+"""What a task kind supplies: its examples, head, loss, decoding and metrics."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch import Tensor, nn
+
+from dialoguebert.data_contracts.errors import UserError
+from dialoguebert.data_contracts.ragged import Flags, Ints
+from dialoguebert.models.encoder import DialogueEncoder
+from dialoguebert.models.kinds import KINDS
+from dialoguebert.models.packing import Windows, batches_by_tokens
+from dialoguebert.models.tokenized import Tokenized
+from dialoguebert.models.training.program import Term, Work
+
+CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 2048, 65536
+
+
+@dataclass(frozen=True)
+class Examples:
+    tokens: Ints
+    """What each example costs."""
+    batch: Callable[[Ints, np.random.Generator], Work]
+    """Some of the examples, ready for the kind's `forward`."""
+
+
+@dataclass(frozen=True)
+class Negatives:
+    pool: pa.Array
+    """Texts to draw wrong answers from."""
+    per_step: int
+
+
+class Kind(nn.Module, ABC):
+    batch_tokens: ClassVar[int] = 1024
+    """The default size of a training batch."""
+
+    def __init__(self, encoder: DialogueEncoder, max_tokens: int, settings: dict[str, Any]) -> None:
+        super().__init__()
+        self.encoder, self.packer, self.settings = encoder, encoder.packer(max_tokens), settings
+
+    @classmethod
+    @abstractmethod
+    def settings_for(cls, train: pa.Table) -> dict[str, Any]:
+        """What must be known before the head is built, such as the labels. It is saved with the model, as JSON."""
+
+    @abstractmethod
+    def examples(self, dialogues: pa.Table, negatives: Negatives | None) -> Examples: ...
+
+    @abstractmethod
+    def forward(self, batch: Any) -> dict[str, Term]: ...
+
+    @abstractmethod
+    def predict(self, dialogues: pa.Table) -> pa.Table:
+        """The dialogues with this kind's labels filled in. The labels that they came with are never read."""
+
+    @abstractmethod
+    def score(self, gold: pa.Table, predicted: pa.Table) -> dict[str, float]:
+        """Percentages, with the headline one first; none if nothing is labelled."""
+
+    def questions(self, dialogues: pa.Table) -> pa.Table:
+        """Labelled dialogues in the form that is predicted and scored."""
+        return dialogues
+
+    def calibrate(self, gold: pa.Table, predicted: pa.Table) -> pa.Table:
+        """Tunes `settings` on dev, and returns the predictions under them."""
+        return predicted
+
+    def inference_batches(self, tokens: Ints) -> list[Ints]:
+        return batches_by_tokens(tokens, GPU_BATCH_TOKENS if self.encoder.roles.weight.is_cuda else CPU_BATCH_TOKENS)
+
+    def turn_vectors(self, dialogues: Tokenized, windows: Windows, wanted: Flags) -> Iterator[tuple[Ints, Tensor]]:
+        """Batches of the wanted turns and their vectors, each in view of the earlier turns of its window."""
+        for which in self.inference_batches(windows.tokens):
+            packed, turns, answered = self.packer.pack_windows(dialogues, windows[which])
+            slots = np.flatnonzero(answered & wanted[turns])
+            with torch.no_grad():
+                vectors = self.encoder.pool(self.encoder(packed), packed.slot_offsets, slots)
+            yield turns[slots], vectors
+
+
+def kind_named(name: str) -> type[Kind]:
+    if name not in KINDS:
+        raise UserError(f"This release has no task kind `{name}`. Upgrade dialoguebert.")
+    kind: type[Kind] = pkgutil.resolve_name(KINDS[name].location)
+    return kind

@@ -1,0 +1,82 @@
+"""A saved model, ready to use."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import pyarrow as pa
+import torch
+from safetensors.torch import load_file
+
+from dialoguebert.data_contracts.dialogue import TURN, Record, from_records, to_records
+from dialoguebert.data_contracts.errors import UserError
+from dialoguebert.models.encoder import DialogueEncoder
+from dialoguebert.models.folders import ADDITIONS, ModelInfo, read_info
+from dialoguebert.models.kinds.kind import Kind, kind_named
+from dialoguebert.models.tokenizer import DialogueTokenizer
+
+Dialogues = Iterable[Mapping[str, Any] | str]
+"""Each in the JSON Lines form. A string is a dialogue of one turn."""
+
+
+class Model:
+    def __init__(self, encoder: DialogueEncoder, head: Kind | None) -> None:
+        self.encoder, self.head = encoder, head
+
+    @classmethod
+    def load(cls, location: str | PathLike[str], device: str | None = None) -> Self:
+        folder = Path(location)
+        info = read_info(folder)
+        if not info:
+            raise UserError(f"{folder} was not saved by dialoguebert. Give it to `dialoguebert finetune --encoder`.")
+        encoder = DialogueEncoder.load(folder, DialogueTokenizer(folder), info)
+        head = None
+        if info.kind:
+            head = kind_named(info.kind)(encoder, info.max_tokens, info.head)
+            head.load_state_dict(head.state_dict() | load_file(folder / ADDITIONS))
+        (head or encoder).to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
+        return cls(encoder, head)
+
+    @property
+    def info(self) -> ModelInfo:
+        return self.encoder.info
+
+    @property
+    def kind(self) -> Kind:
+        if not self.head:
+            raise UserError("This is a pretrained encoder with no task. Give it to `dialoguebert finetune --encoder`.")
+        return self.head
+
+    def predict(self, dialogues: Dialogues) -> list[Record]:
+        """Copies of the dialogues, with this model's labels filled in."""
+        records = as_records(dialogues)
+        if not records:
+            return []
+        predicted = to_records(self.kind.predict(from_records(records)))
+        return [with_own_keys(record, prediction) for record, prediction in zip(records, predicted, strict=True)]
+
+    def evaluate(self, dialogues: Dialogues | pa.Table) -> dict[str, float]:
+        """Scores on labelled dialogues, as percentages."""
+        gold = self.kind.questions(
+            dialogues if isinstance(dialogues, pa.Table) else from_records(as_records(dialogues))
+        )
+        scores = self.kind.score(gold, self.kind.predict(gold)) if len(gold) else {}
+        if not scores:
+            raise UserError(f"These dialogues have no `{self.info.kind}` labels to score against.")
+        return scores
+
+
+def as_records(dialogues: Dialogues) -> list[Mapping[str, Any]]:
+    if isinstance(dialogues, str | Mapping):
+        raise UserError("Give a list of dialogues, also when there is only one.")
+    return [{"turns": [{"text": each}]} if isinstance(each, str) else each for each in dialogues]
+
+
+def with_own_keys(given: Mapping[str, Any], predicted: Record) -> Record:
+    """Brings back what the caller keeps on a dialogue or a turn, and the format has no place for."""
+    turns = [
+        {key: value for key, value in theirs.items() if key not in TURN.names} | ours
+        for theirs, ours in zip(given["turns"], predicted["turns"], strict=True)
+    ]
+    return {**given, **predicted, "id": given.get("id", predicted["id"]), "turns": turns}

@@ -1,0 +1,57 @@
+"""Dialogues as token ids, in flat arrays."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from dialoguebert.data_contracts.dialogue import flatten
+from dialoguebert.data_contracts.ragged import Hashes, Ints, list_hashes, owners
+
+CUSTOMER, AGENT, SYSTEM, MEMBER = ROLE_IDS = range(4)
+"""A member is a named speaker with no role, as in a group chat."""
+
+ENCODED = pa.schema(
+    {"tokens": pa.list_(pa.list_(pa.int32())), "roles": pa.list_(pa.int8())}, metadata={"dialoguebert.format": "1"}
+)
+
+
+@dataclass(frozen=True)
+class Tokenized:
+    """Text only: the packer adds the markers. A turn is known by its index over all dialogues."""
+
+    tokens: NDArray[np.int32]
+    turn_offsets: Ints  # [turns + 1], into tokens
+    roles: Ints  # [turns]
+    dialogue_offsets: Ints  # [dialogues + 1], into turns
+
+    def __len__(self) -> int:
+        return len(self.dialogue_offsets) - 1
+
+    @cached_property
+    def turn_lengths(self) -> Ints:
+        return np.diff(self.turn_offsets)
+
+    @cached_property
+    def turn_dialogues(self) -> Ints:
+        return owners(self.dialogue_offsets)
+
+    @cached_property
+    def turn_hashes(self) -> Hashes:
+        """Equal for turns with the same tokens."""
+        return list_hashes(self.tokens.astype(np.uint64), self.turn_offsets)
+
+    @classmethod
+    def from_arrow(cls, encoded: pa.Table) -> Self:
+        turns, dialogue_offsets = flatten(encoded["tokens"])
+        tokens, turn_offsets = flatten(turns)
+        roles, _ = flatten(encoded["roles"])
+        return cls(tokens.to_numpy(), turn_offsets, roles.to_numpy().astype(np.int64), dialogue_offsets)
+
+    def to_arrow(self) -> pa.Table:
+        turns = pa.ListArray.from_arrays(self.turn_offsets, self.tokens)
+        columns = [pa.ListArray.from_arrays(self.dialogue_offsets, each) for each in (turns, self.roles)]
+        return pa.Table.from_arrays(columns, names=ENCODED.names).cast(ENCODED)

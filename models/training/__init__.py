@@ -1,0 +1,1 @@
+"""The one training loop, on DeepSpeed, and the processes that run it."""

@@ -1,0 +1,58 @@
+"""Sets DeepSpeed up, through one path for one CPU or many GPUs."""
+
+import os
+from typing import Any
+
+import deepspeed
+import torch
+from torch import Tensor, nn
+
+from dialoguebert.models.training.program import Plan
+
+Engine = Any
+
+
+def join_ranks(rendezvous: str | None) -> None:
+    # On a CPU, DeepSpeed would first spend over a minute compiling an operator that only inference uses.
+    deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+    deepspeed.init_distributed(
+        "nccl" if torch.cuda.is_available() else "gloo",
+        auto_mpi_discovery=False,
+        init_method=rendezvous,
+        rank=int(os.environ["RANK"]),
+        world_size=int(os.environ["WORLD_SIZE"]),
+        verbose=False,
+    )
+    if torch.cuda.is_available():
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+
+
+def parameter_groups(module: nn.Module, plan: Plan) -> list[dict[str, Any]]:
+    """Each group's `rate` multiplies the schedule's learning rate."""
+    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for name, parameter in module.named_parameters():
+        if parameter.requires_grad:
+            rate = 1.0 if ".backbone." in name else plan.head_rate
+            decay = plan.settings.weight_decay if parameter.ndim > 1 else 0.0
+            groups.setdefault((rate, decay), []).append(parameter)
+    return [{"params": members, "rate": rate, "weight_decay": decay} for (rate, decay), members in groups.items()]
+
+
+def start_engine(module: nn.Module, plan: Plan) -> Engine:
+    on_gpu = torch.cuda.is_available()
+    module.to("cuda" if on_gpu else "cpu")
+    precision = plan.settings.precision
+    bf16 = precision == "bf16" or (precision == "auto" and on_gpu and torch.cuda.is_bf16_supported(False))
+    config = {
+        "train_micro_batch_size_per_gpu": 1,  # one packed row
+        "gradient_clipping": 1.0,
+        "torch_autocast": {"enabled": bf16, "dtype": "bfloat16"},  # unlike `bf16`, it keeps the weights in fp32
+        "steps_per_print": 2**62,
+    }
+    optimizer = torch.optim.AdamW(parameter_groups(module, plan), betas=(0.9, 0.98), eps=1e-6, fused=True)
+    return deepspeed.initialize(model=module, optimizer=optimizer, config=config, dist_init_required=False)[0]
+
+
+def whole_weights(engine: Engine) -> dict[str, Tensor]:
+    """A copy on the CPU."""
+    return {name: weight.detach().to("cpu", copy=True) for name, weight in engine.module.state_dict().items()}

@@ -1,0 +1,73 @@
+"""What the training loop asks of the thing it trains."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from torch import Tensor, nn
+from torch.nn import functional as F  # noqa: N812
+
+from dialoguebert.data_contracts.config import TrainingConfig
+from dialoguebert.data_contracts.ragged import Ints
+from dialoguebert.models.tensors import on_device
+
+
+class Term(NamedTuple):
+    """One loss, on one rank's share of a batch."""
+
+    loss: Tensor
+    """The sum over this share's targets, divided by the number of targets on all ranks."""
+    correct: Tensor
+    targets: int
+    weight: float = 1.0
+
+
+def classification_term(logits: Tensor, targets: Ints, targets_on_all_ranks: int) -> Term:
+    """With no targets the loss is zero but still reaches the head: ZeRO needs every head used in every step."""
+    labels = on_device(targets, logits)
+    loss = F.cross_entropy(logits.float(), labels, reduction="sum") / max(1, targets_on_all_ranks)
+    correct = (logits.detach().max(dim=1).indices == labels).sum() if len(targets) else labels.sum()
+    return Term(loss, correct, len(targets))
+
+
+class Work(Protocol):
+    """One rank's share of a batch."""
+
+    @property
+    def token_count(self) -> int: ...
+
+    @property
+    def dialogue_count(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: TrainingConfig
+    steps: int
+    learning_rate: float
+    seed: int
+    validate_every: int
+    keep_best: bool = False
+    """Whether to end with the weights that did best in validation, rather than the last."""
+    head_rate: float = 1.0
+    """How much faster than the backbone the other weights learn."""
+
+
+class Program(ABC):
+    """A module to train, and its batches. Batches depend on their number alone, so resuming needs only the step."""
+
+    module: nn.Module
+    """Maps a batch to `{name: Term}`."""
+    plan: Plan
+
+    @abstractmethod
+    def batch(self, number: int) -> Work: ...
+
+    @abstractmethod
+    def validation_batches(self) -> list[Work]: ...
+
+    @abstractmethod
+    def finish(self, weights: Mapping[str, Tensor], folder: Path) -> dict[str, Any]:
+        """Saves the final weights, on the first rank, and returns what is worth reporting."""

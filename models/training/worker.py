@@ -1,0 +1,68 @@
+"""One rank: `python -m dialoguebert.models.training.worker JOB.json`.
+
+It reports in JSON lines on standard output, and exits as soon as its standard input closes, so that no rank outlives
+the process that started it, however that one ends.
+"""
+
+import json
+import os
+import pkgutil
+import resource
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from dialoguebert.data_contracts.errors import UserError
+from dialoguebert.models.training.jobs import JOBS, Job
+
+
+def exit_with_parent() -> None:
+    while os.read(0, 1):
+        pass
+    os._exit(1)
+
+
+def run(job: Job, rendezvous: str | None, report: Callable[[dict[str, Any]], None]) -> None:
+    # Imported here so that the parent is already watched during these slow seconds.
+    import torch
+
+    from dialoguebert.models.training.engine import join_ranks
+    from dialoguebert.models.training.loop import train
+    from dialoguebert.models.training.ranks import rank
+
+    join_ranks(rendezvous)
+    torch.manual_seed(job.seed)
+    program = pkgutil.resolve_name(job.program)(job)
+    weights, progress = train(program, job.scratch / "checkpoints", report)
+    if rank() == 0:
+        counts = program.finish(weights, job.out)
+        totals = {key: sum(entry[key] for entry in progress.history) for key in ("dialogues", "tokens", "seconds")}
+        rates = {f"{key}_per_second": round(totals[key] / totals["seconds"], 1) for key in ("dialogues", "tokens")}
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
+        summary = {"steps": progress.step, "tokens": totals["tokens"], **rates, "peak_megabytes_a_rank": peak}
+        report({"result": {**summary, "validation": progress.validation, **counts}, "history": progress.history})
+    torch.distributed.barrier()
+
+
+def main() -> None:
+    events = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)  # what libraries print goes to the log
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+
+    def report(event: dict[str, Any]) -> None:
+        if os.environ["RANK"] == "0" or "error" in event:
+            print(json.dumps(event), file=events)
+
+    order = json.loads(Path(sys.argv[1]).read_bytes())
+    try:
+        run(JOBS[order["type"]].model_validate(order["job"]), order["rendezvous"], report)
+    except UserError as error:
+        report({"error": str(error)})
+        os._exit(1)
+    os._exit(0)  # unloading torch takes a second, and everything is written
+
+
+if __name__ == "__main__":
+    main()

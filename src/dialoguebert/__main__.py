@@ -1,0 +1,3 @@
+from dialoguebert.cli import main
+
+main()

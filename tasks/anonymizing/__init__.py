@@ -1,0 +1,1 @@
+"""Finds personal values in whole dialogues, and replaces them."""

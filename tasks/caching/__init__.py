@@ -1,0 +1,1 @@
+"""What a stage is, and the work folder that keeps its outputs."""

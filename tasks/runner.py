@@ -1,0 +1,84 @@
+"""Runs each stage as a Prefect task. Prefect's own cache knows nothing of files, so the work folder is the cache."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from prefect import get_run_logger, task
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State
+from prefect.states import Completed
+
+from dialoguebert.data_contracts.errors import UserError
+from dialoguebert.tasks.caching.attempt import Attempt, Outcome
+from dialoguebert.tasks.caching.stage import Artifact, Stage
+from dialoguebert.tasks.caching.store import Store
+from dialoguebert.tasks.display import console, progress_bar
+
+RETRY_DELAYS = [2.0, 10.0]
+
+
+def is_passing_fault(_task: Any, _run: Any, state: State[Any]) -> bool:
+    return not isinstance(state.data, UserError)
+
+
+@task(
+    cache_policy=NO_CACHE,
+    persist_result=False,
+    retries=len(RETRY_DELAYS),
+    retry_delay_seconds=RETRY_DELAYS,
+    retry_condition_fn=is_passing_fault,
+)
+def run_stage(work: Callable[[], Outcome]) -> State[Any]:
+    outcome = work()
+    get_run_logger().info("%s: %s", outcome.status, outcome.reason)
+    return Completed(name=outcome.status.title(), message=outcome.reason)
+
+
+@dataclass(frozen=True)
+class Stale:
+    """Stands in for the output of a stage that is out of date and was not asked to run."""
+
+    name: str
+    reason: str
+
+
+@dataclass
+class Runner:
+    store: Store
+    selected: Sequence[str]
+    """The stages that may run. The others are only looked up."""
+    force: bool = False
+    dry_run: bool = False
+    outcomes: list[Outcome] = field(default_factory=list)
+
+    def __call__(self, name: str, define: Callable[..., Stage], *arguments: Any) -> Artifact | Stale:
+        """Brings the stage `define(attempt, *arguments)` up to date."""
+        selected = name in self.selected
+        if stale := next((argument for argument in arguments if isinstance(argument, Stale)), None):
+            if selected and not self.dry_run:
+                raise UserError(
+                    f"`{name}` needs `{stale.name}`, which is out of date: {stale.reason}. Use `--from {stale.name}`."
+                )
+            self.outcomes.append(Outcome(name, "stale", f"it waits for {stale.name}"))
+            return stale
+
+        def work() -> Outcome:
+            with progress_bar(name) as progress:
+                attempt = Attempt(self.store, selected and not self.dry_run, selected and self.force, progress)
+                self.outcomes.append(attempt.run(name, lambda attempt: define(attempt, *arguments)))
+            return self.outcomes[-1]
+
+        run_stage.with_options(name=name.partition(":")[0], task_run_name=name)(work)
+        outcome = self.outcomes[-1]
+        console.print(f"{name}: {outcome.status} ({outcome.reason})", style="dim", soft_wrap=True)
+        return outcome.artifact or Stale(name, outcome.reason)
+
+    def summary(self) -> dict[str, Any]:
+        """Each task's scores on test, with those on dev under `dev`."""
+        counts = {outcome.name: outcome.artifact.manifest.counts for outcome in self.outcomes if outcome.artifact}
+        tasks = [name.removeprefix("evaluate:") for name in counts if name.startswith("evaluate:")]
+        metrics = {
+            name: {**counts[f"evaluate:{name}"]["test"], "dev": counts[f"finetune:{name}"]["dev"]} for name in tasks
+        }
+        return {"stages": [outcome.as_json() for outcome in self.outcomes], "metrics": metrics, "report": None}

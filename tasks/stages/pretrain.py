@@ -1,0 +1,63 @@
+"""`pretrain`: the encoder, trained on the corpus less its duplicates and every task's dev and test dialogues."""
+
+import numpy as np
+import pyarrow as pa
+
+from dialoguebert.data_contracts.config import Config
+from dialoguebert.data_contracts.manifest import Counts
+from dialoguebert.models.training.jobs import PretrainJob
+from dialoguebert.models.training.launch import gpu_count
+from dialoguebert.tasks.caching.attempt import Attempt
+from dialoguebert.tasks.caching.stage import Artifact, Build, Stage
+from dialoguebert.tasks.fingerprints import FINGERPRINTS, copies_of, map_fingerprints
+from dialoguebert.tasks.splits import split_digest, task_splits
+from dialoguebert.tasks.stages.shard import DUPLICATES
+from dialoguebert.tasks.training import HOW_IT_RUNS, LIBRARIES, run_job, starting_point
+
+SKIPPED = "skipped.npy"
+
+
+def pretrain(
+    attempt: Attempt, config: Config, anonymized: Artifact, shards: Artifact, tokenizer: Artifact, encoded: Artifact
+) -> Stage:
+    (skipped,) = attempt.parts([skip_list(config, anonymized, shards)])
+    start, start_inputs, encoder_settings = starting_point(attempt, config)
+
+    def build(build: Build) -> Counts:
+        job = PretrainJob(
+            seed=config.seed,
+            encoder=config.encoder,
+            tokenizer=tokenizer.folder,
+            start=start,
+            scratch=build.scratch,
+            out=build.out,
+            settings=config.pretrain,
+            shards=encoded.paths("*.arrow"),
+            skipped=skipped.folder / SKIPPED,
+        )
+        ranks = config.pretrain.processes or min(max(1, gpu_count()), config.pretrain.batch_size)
+        return run_job(job, ranks, build) | skipped.manifest.counts
+
+    # The key covers which dialogues are skipped, not the labels: correcting one never reruns pretraining.
+    inputs = {"the corpus": encoded.digest(), "the skip list": skipped.digest(), "the tokenizer": tokenizer.digest()}
+    settings = {**config.pretrain.keyed("pretrain", HOW_IT_RUNS), **encoder_settings, "seed": config.seed}
+    modules = ["dialoguebert.models.pretraining", "dialoguebert.models.training.worker"]
+    return Stage("pretrain", build, inputs | start_inputs, settings, LIBRARIES, modules)
+
+
+def skip_list(config: Config, anonymized: Artifact, shards: Artifact) -> Stage:
+    def build(build: Build) -> Counts:
+        splits = [task_splits(anonymized, task) for task in config.tasks]
+        prints = [own[name].fingerprints for own in splits for name in ("dev", "test")]
+        held_out = pa.concat_tables([FINGERPRINTS.empty_table(), *prints])
+        found, rows = [np.empty(0, np.int64)], 0
+        for shard in map(map_fingerprints, shards.paths("*.arrow")):
+            found.append(rows + copies_of(held_out, shard))
+            rows += len(shard)
+        duplicates = np.load(shards.folder / DUPLICATES)
+        skipped = np.union1d(duplicates, np.concatenate(found))
+        np.save(build.out / SKIPPED, skipped)
+        return {"duplicates_skipped": len(duplicates), "held_out_skipped": len(skipped) - len(duplicates)}
+
+    inputs = {f"the dev or test data of {task}": split_digest(anonymized, task, "dev", "test") for task in config.tasks}
+    return Stage("parts:skip", build, {"the corpus": shards.digest("*.arrow"), **inputs})

@@ -1,0 +1,107 @@
+"""The commands that need no Prefect server and no work folder. They call the same functions as the stages."""
+
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+
+from dialoguebert.data_contracts.config import Config
+from dialoguebert.data_contracts.errors import UserError
+from dialoguebert.data_contracts.manifest import Counts
+from dialoguebert.models.folders import ADDITIONS, locate_checkpoint
+from dialoguebert.models.kinds import KINDS
+from dialoguebert.models.tokenizer import adopt_tokenizer
+from dialoguebert.tasks.anonymizing.anonymizer import Anonymizer
+from dialoguebert.tasks.caching.stage import Build
+from dialoguebert.tasks.display import progress_bar
+from dialoguebert.tasks.reading.reader import Reader, readable_sources, warn_of_losses
+from dialoguebert.tasks.splits import make_splits
+from dialoguebert.tasks.stages.anonymize import DIALOGUES, anonymize_file
+from dialoguebert.tasks.stages.finetune import train_task
+from dialoguebert.tasks.stages.negatives import POOL, write_pool
+from dialoguebert.tasks.stages.tokenizer import learn_tokenizer
+from dialoguebert.tasks.threads import map_in_order
+from dialoguebert.tasks.writing import write_dialogues
+
+
+class Inputs:
+    """The dialogues of several files, in order, under a progress bar."""
+
+    def __init__(self, locations: Sequence[str], config: Config, label: str | None = None) -> None:
+        self.sources, self.config, self.label = readable_sources(locations), config, label
+        self.counts: Counter[str] = Counter()
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        with progress_bar("reading") as progress:
+            for number, source in enumerate(self.sources):
+                # Rows that have no id get their line number, which is unique only within one file.
+                reader = Reader(source, self.config.read, self.label, f"{source.name}:" * (len(self.sources) > 1))
+                for table in reader:
+                    yield table
+                    progress(number, len(self.sources), f"{source.name}: {reader.dialogues:,} dialogues")
+                warn_of_losses(source.name, reader.counts)
+                self.counts.update(dialogues=reader.dialogues, turns=reader.turns)
+        if not self.counts["dialogues"]:
+            raise UserError(f"No dialogues were found in {', '.join(source.name for source in self.sources[:3])}.")
+
+    def write(self, out: Path, change: Callable[[Iterator[pa.Table]], Iterator[pa.Table]] = iter) -> Counts:
+        if out.exists() and any(source.local_path and out.samefile(source.local_path) for source in self.sources):
+            raise UserError(f"{out} is also an input, and would be lost. Give `--out` another name.")
+        write_dialogues(change(iter(self)), out)
+        return dict(self.counts)
+
+
+def anonymize_files(inputs: Inputs, out: Path, invent: bool | None) -> Counts:
+    anonymizer = Anonymizer(inputs.config.anonymize)
+    replaced: Counter[str] = Counter()
+
+    def anonymized(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+        for result in map_in_order(lambda item: anonymizer.apply(item[1], invent, salt=item[0]), enumerate(tables)):
+            replaced.update(result.counts)
+            yield result.dialogues
+
+    return inputs.write(out, anonymized) | {"replaced": dict(replaced.most_common())}
+
+
+def finetune_task(config: Config, name: str, out: Path) -> Counts:
+    """Trains one task of the config into `out`, which appears whole or not at all."""
+    task, anonymizer = config.tasks[name], Anonymizer(config.anonymize)
+    if out.exists() and not (out.is_dir() and ((out / ADDITIONS).exists() or not any(out.iterdir()))):
+        raise UserError(f"{out} exists and is not a saved model. Give `--out` a new folder.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as temporary, progress_bar(name) as progress:
+        scratch = Path(temporary)
+
+        def fresh(folder: str) -> Build:
+            (scratch / folder).mkdir()
+            return Build(scratch / folder, scratch, progress)
+
+        files: dict[str, list[Path]] = {"train": [], "dev": []}
+        for split, paths in files.items():
+            for source in readable_sources(getattr(task, split)):
+                build, reader = fresh(f"{split}-{len(paths)}"), Reader(source, config.read, task.kind)
+                warn_of_losses(source.name, anonymize_file(reader, anonymizer, build, labelled=True))
+                paths.append(build.out / DIALOGUES)
+        splits = make_splits(name, files)
+
+        tokenizer, start = (
+            fresh("tokenizer").out,
+            locate_checkpoint(config.encoder.source) if config.encoder.source else None,
+        )
+        if start:
+            adopt_tokenizer(start, tokenizer)
+        else:
+            learn_tokenizer([splits["train"].dialogues], config.tokenizer.vocab_size, tokenizer)
+        pool = scratch / POOL if KINDS[task.kind].uses_negatives else None
+        if pool:
+            write_pool(splits, pool)
+        build = fresh("model")
+        counts = train_task(config, task, splits, tokenizer, start, pool, build)
+        if out.exists():  # only the model's own files are replaced
+            shutil.copytree(build.out, out, copy_function=shutil.move, dirs_exist_ok=True)
+        else:
+            build.out.rename(out)
+    return counts

@@ -1,0 +1,62 @@
+"""Writes dialogues as JSON Lines or Parquet. A file appears whole or not at all."""
+
+import gzip
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dialoguebert.data_contracts.dialogue import SCHEMA, TURN, flatten
+from dialoguebert.data_contracts.errors import UserError
+
+SUFFIXES = (".jsonl", ".jsonl.gz", ".parquet")
+
+
+def write_dialogues(tables: Iterable[pa.Table], path: Path) -> None:
+    name = path.name.lower()
+    if not name.endswith(SUFFIXES):
+        raise UserError(f"The name of the output, {path}, must end in {', '.join(SUFFIXES)}.")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with partial.open("wb") as file:
+            if name.endswith(".parquet"):
+                write_parquet(tables, file)
+            else:
+                with gzip.GzipFile("", "wb", 4, file, mtime=0) if name.endswith(".gz") else file as sink:
+                    for table in tables:
+                        sink.write(json_lines(table))
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_parquet(tables: Iterable[pa.Table], file: IO[bytes]) -> None:
+    """One row group for each table. Statistics are left out: they would only copy some text to the footer."""
+    with pq.ParquetWriter(file, SCHEMA, compression="zstd", write_statistics=False) as writer:
+        for table in tables:
+            writer.write_table(table)
+
+
+def json_lines(dialogues: pa.Table) -> bytes:
+    """The same as `to_records`, in bulk."""
+    columns = {name: dialogues[name] for name in SCHEMA.names}
+    for name in ("turns", "candidates"):
+        turns, offsets = flatten(dialogues[name])
+        used = [field for field in turns.type.names if field == "text" or turns.field(field).null_count < len(turns)]
+        slim = pa.StructArray.from_arrays([turns.field(field) for field in used], used)
+        columns[name] = pa.ListArray.from_arrays(offsets, slim, mask=dialogues[name].combine_chunks().is_null())
+    # Within a JSON string every quote is escaped, so these patterns match keys only.
+    optional = "|".join([*TURN.names, "scores"])
+    lines = (
+        pl.struct(pl.all())
+        .struct.json_encode()
+        .str.replace_all(f',"candidates":null,"answer":null|,"(?:{optional})":null', "")
+        .str.replace_all(rf'\{{"(?:{optional})":null,', "{")
+    )
+    encoded: bytes = pl.DataFrame(pa.table(columns)).select((lines + "\n").str.join().cast(pl.Binary)).item()
+    return encoded
