@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -24,6 +25,14 @@ Locations = Annotated[list[str], BeforeValidator(lambda value: [value] if isinst
 Name = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
 Pooling = Literal["cnn", "cls", "mean"]
 Size = Literal["tiny", "small", "base"]
+
+
+def known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError as error:
+        raise ValueError(str(error)) from None
+    return name
 
 
 class Section(BaseModel):
@@ -84,7 +93,7 @@ class ReadConfig(Section):
     columns: Columns = Columns()
     roles: dict[str, Role] = {}
     """Your names for `customer`, `agent` and `system`, where they are not usual ones."""
-    encoding: str | None = None
+    encoding: Annotated[str, AfterValidator(known_encoding)] | None = None
     """The encoding of text files. By default it is recognised."""
     time_format: str | None = None
     """How times are written, such as `%d/%m/%Y %H:%M`. Needed only where the order of messages is ambiguous."""
@@ -95,6 +104,14 @@ class ReadConfig(Section):
 class AnonymizeConfig(Section):
     enabled: bool = True
     """Turn off only for data that holds nothing personal: the text then reaches the work folder as it is."""
+    patterns: dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", to_upper=True)], str] = {}
+    """More kinds to remove, each with a regular expression, such as `{TICKET: "TK-[0-9]+"}`."""
+    deny: list[str] = []
+    """Words and phrases to remove wherever they stand, in any case."""
+    allow: list[str] = []
+    """Words and phrases never to remove, in any case, such as a product with a person's name."""
+    keep: list[Annotated[str, StringConstraints(to_upper=True)]] = []
+    """Kinds to leave in, such as `[ADDRESS]`."""
 
 
 class ShardConfig(Section):

@@ -1,5 +1,6 @@
 """DialogueBERT: a transformers backbone, with role and turn embeddings and a pooler."""
 
+import shutil
 from collections.abc import Mapping
 from copy import deepcopy
 from pathlib import Path
@@ -17,7 +18,7 @@ from dialoguebert.data_contracts.config import EncoderConfig, Size
 from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.data_contracts.ragged import Ints
 from dialoguebert.models import attention
-from dialoguebert.models.folders import ADDITIONS, BACKBONE, ModelInfo, read_info
+from dialoguebert.models.folders import ADDITIONS, BACKBONE, CONFIG, ModelInfo, read_info
 from dialoguebert.models.packing import Packed, Packer
 from dialoguebert.models.pooling import POOLERS
 from dialoguebert.models.tensors import on_device
@@ -106,6 +107,8 @@ class DialogueEncoder(nn.Module):
         architecture.save_pretrained(folder)
         save_file(backbone, folder / BACKBONE, {"format": "pt"})
         save_file(others, folder / ADDITIONS)
+        for name in (BACKBONE, ADDITIONS):
+            shutil.copymode(folder / CONFIG, folder / name)  # safetensors lets only the owner read
         self.tokenizer.save(folder)
 
     def packer(self, max_tokens: int, max_turn_tokens: int | None = None) -> Packer:

@@ -6,6 +6,7 @@ from dialoguebert.data_contracts.errors import UserError, suggestion
 from dialoguebert.models.folders import locate_checkpoint
 from dialoguebert.models.kinds import KINDS
 from dialoguebert.models.objectives import OBJECTIVES
+from dialoguebert.tasks.anonymizing.anonymizer import Anonymizer
 from dialoguebert.tasks.reading.reader import readable_sources
 
 
@@ -21,6 +22,7 @@ def check_config(config: Config) -> None:
         check_task(name, task.kind)
     if config.workdir.exists() and not config.workdir.is_dir():
         raise UserError(f"`workdir` must be a folder, and {config.workdir} is a file.")
+    Anonymizer(config.anonymize)
     labelled = [location for task in config.tasks.values() for split in SPLITS for location in getattr(task, split)]
     readable_sources([*config.corpus, *labelled], avoid=config.workdir)
     if config.encoder.source:

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -185,6 +186,7 @@ def main() -> None:
     logger = logging.getLogger("dialoguebert")
     logger.addHandler(logging.StreamHandler())
     logger.propagate = False
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # an orderly exit stops Prefect's temporary server too
     try:
         app()
     except UserError as error:

@@ -27,9 +27,11 @@ class Joined:
         return bytes_before - np.searchsorted(self.extra_bytes, bytes_before)
 
     def slices(self, starts: Ints, ends: Ints) -> pa.Array:
-        first = self.to_bytes(starts)
-        lengths = self.to_bytes(ends) - first
-        return strings(offsets_of(lengths), self.bytes[ranges(first, lengths)])
+        first, last = self.to_bytes(starts), self.to_bytes(ends)
+        cuts = np.concatenate([[0], np.column_stack([first, last]).ravel()])
+        if (np.diff(cuts) >= 0).all():  # in order and apart, they are every other piece: several times faster
+            return strings(cuts, self.bytes).take(np.arange(1, len(cuts) - 1, 2))
+        return strings(offsets_of(last - first), self.bytes[ranges(first, last - first)])
 
     def edited(self, texts: Ints, starts: Ints, ends: Ints, values: pa.Array) -> pa.Array:
         """All the texts, with sorted and disjoint spans replaced. `texts` says which one each span is in."""

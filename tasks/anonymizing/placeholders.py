@@ -14,6 +14,7 @@ KINDS = (
     "IP",
     "URL",
     "SECRET",
+    "PRIVATE",
 )
 PLACEHOLDER = r"<[A-Z][A-Z0-9_]*_[0-9]+>"
 USUAL_PLACEHOLDERS = tuple(f"<{kind}_{number}>" for kind in KINDS for number in (1, 2, 3))

@@ -76,21 +76,31 @@ def read_workbook(given: Input) -> Iterator[Chunk]:
             raise UserError(f"{name} unpacks to over {MAX_WORKBOOK_BYTES >> 30} GiB. Save it as CSV.")
         content.seek(0)
         workbook = CalamineWorkbook.from_filelike(content)
-        sheets = [sheet for title in workbook.sheet_names if (sheet := workbook.get_sheet_by_name(title)).height]
+        sheets = [rows_of(workbook, title) for title in workbook.sheet_names]
     except (zipfile.BadZipFile, CalamineError):
         raise UserError(f"{name} is damaged, has a password, or is not an xlsx workbook. Save it again.") from None
-    headers = []
-    for sheet in sheets:
-        head = [[str(cell) for cell in row] for row in islice(sheet.iter_rows(), HEADER_WITHIN)]
-        headers.append(max(enumerate(head), key=lambda option: header_merit(option[1], given.names)))
-    best = max((header_merit(header, given.names)[:2] for _, header in headers), default=None)
-    for sheet, (start, header) in zip(sheets, headers, strict=True):
-        has_text, known, _ = header_merit(header, given.names)
-        if (has_text, known) == best or (has_text and known > 1):
-            rows = islice(enumerate(sheet.iter_rows(), 1), start + 1, None)
+    tables = []
+    for number, rows in enumerate(sheets, 1):
+        head = [(line, [str(cell) for cell in cells]) for line, cells in rows[:HEADER_WITHIN]]
+        if head:
+            line, header = max(head, key=lambda option: header_merit(option[1], given.names))
+            tables.append((header_merit(header, given.names)[:2], number, header, rows[line - rows[0][0] + 1 :]))
+    for (has_text, known), number, header, rows in tables:
+        if (has_text and known > 1) or (has_text, known) == max(merit for merit, *_ in tables):
             yield from table_chunks(header, rows, given.names.row_layout(header))
         else:
-            log.warning("Sheet %d of %s has no table of messages, and is left out.", sheets.index(sheet) + 1, name)
+            log.warning("Sheet %d of %s has no table of messages, and is left out.", number, name)
+
+
+def rows_of(workbook: CalamineWorkbook, title: str) -> list[tuple[int, list[Any]]]:
+    """A cell merged down several rows, as a conversation's id often is, counts for each of them."""
+    sheet = workbook.get_sheet_by_name(title, load_merged_cells=True)
+    rows, (top, left) = sheet.to_python(), sheet.start or (0, 0)
+    for (first, column), (last, _) in sheet.merged_cell_ranges:
+        for cells in rows[first - top + 1 : last - top + 1] if first >= top else ():
+            if 0 <= column - left < len(cells):
+                cells[column - left] = rows[first - top][column - left]
+    return list(enumerate(rows, top + 1))
 
 
 def header_merit(cells: Sequence[str], names: Recognizer) -> tuple[bool, int, bool]:

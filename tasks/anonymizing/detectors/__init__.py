@@ -1,0 +1,15 @@
+"""The detectors. A new one is a `Rule`, or any function from a `Scan` to spans, and a line here."""
+
+from dialoguebert.tasks.anonymizing.detectors import addresses, birthdates, chinese_names, names, numbers, online, secrets
+from dialoguebert.tasks.anonymizing.rules import Detector
+
+# Where two find the same span, the earlier one names its kind.
+DETECTORS: list[Detector] = [
+    *online.RULES,
+    *birthdates.RULES,
+    *numbers.RULES,
+    *secrets.RULES,
+    *addresses.RULES,
+    *names.RULES,
+    *chinese_names.RULES,
+]

@@ -1,0 +1,120 @@
+"""The commands, as users run them."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import dialoguebert
+from chats import CASES, DATA, HUB_MODEL, ROOT, needs_public_data, read, read_jsonl, write_jsonl
+from dialoguebert.data_contracts.config_file import load_config
+from dialoguebert.data_contracts.dialogue import from_records, to_records
+from dialoguebert.demo.chats import generate_chats
+from dialoguebert.models.kinds.replies import as_questions
+
+
+def command(*arguments, cwd=None, fails=False):
+    done = subprocess.run([sys.executable, "-P", "-m", "dialoguebert", *map(str, arguments)], capture_output=True, text=True, cwd=cwd, check=False)
+    assert bool(done.returncode) == fails, done.stderr
+    assert "Traceback" not in done.stderr
+    return done.stderr if fails else done.stdout
+
+
+@pytest.fixture(scope="module", params=["intent", "response"])
+def finetuned(request, tmp_path_factory):
+    """The kind, a folder that was moved after training, dev questions, and the scores on them."""
+    kind, folder = request.param, tmp_path_factory.mktemp("finetuned")
+    write_jsonl(folder / "train.jsonl", generate_chats(200, seed=0, labelled=True))
+    dev = list(generate_chats(40, seed=1, labelled=True))
+    if kind == "response":
+        dev = to_records(as_questions(from_records(dev)))
+        dev[0]["answer"] = None
+    write_jsonl(folder / "dev.jsonl", dev)
+    start = ["--encoder", HUB_MODEL] if kind == "response" else ["--set", "encoder.size=tiny"]
+    files = ["--train", "train.jsonl", "--dev", "dev.jsonl", "--out", "first"]
+    command("finetune", kind, *files, *start, "--set", "finetune.epochs=4", cwd=folder)
+    model = shutil.move(folder / "first", folder / "model")
+    return kind, model, folder / "dev.jsonl", json.loads(command("evaluate", model, folder / "dev.jsonl", "--json"))
+
+
+def test_a_finetuned_model_has_learned(finetuned):
+    kind, _, _, scores = finetuned
+    assert scores["accuracy"] > 50 if kind == "intent" else scores["recall_at_10"] > 50  # chance is about 10
+
+
+def test_the_command_and_python_predict_alike(finetuned, tmp_path):
+    _, model, dev, _ = finetuned
+    command("predict", model, dev, "--out", tmp_path / "out.parquet")
+    assert read(tmp_path / "out.parquet") == dialoguebert.load(model).predict(read_jsonl(dev))
+
+
+@needs_public_data
+def test_an_independent_scorer_agrees(finetuned, tmp_path):
+    kind, model, dev, scores = finetuned
+    predicted = write_jsonl(tmp_path / "out.jsonl", dialoguebert.load(model).predict(read_jsonl(dev)))
+    assert json.loads(subprocess.check_output([sys.executable, DATA.parent / "tools/score.py", kind, dev, predicted])) == scores
+
+
+def test_a_model_from_a_later_release_or_with_damaged_weights_is_refused(finetuned, tmp_path):
+    model = shutil.copytree(finetuned[1], tmp_path / "model")
+    (model / "model.safetensors").write_bytes(b"not weights")
+    with pytest.raises(ValueError, match="damaged"):
+        dialoguebert.load(model)
+    config = json.loads((model / "config.json").read_bytes())
+    config["dialoguebert"]["format"] = 2
+    (model / "config.json").write_text(json.dumps(config))
+    with pytest.raises(ValueError, match="Upgrade"):
+        dialoguebert.load(model)
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, dialoguebert.cli; assert not {'numpy', 'pydantic', 'prefect', 'torch'} & set(sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_init_writes_a_valid_config_and_overwrites_nothing(tmp_path):
+    command("init", tmp_path / "new")
+    assert list(load_config(tmp_path / "new/pipeline.yaml").tasks) == ["intent"]
+    assert (tmp_path / "new/prefect.yaml").read_bytes() == (ROOT / "prefect.yaml").read_bytes()
+    assert "exists already" in command("init", tmp_path / "new", fails=True)
+    assert "of your own" in command("demo", "--workdir", tmp_path / "new", fails=True)
+
+
+def test_convert_writes_what_it_read(tmp_path):
+    command("convert", CASES / "exports/sharegpt.json", "--out", tmp_path / "out.jsonl")
+    assert read_jsonl(tmp_path / "out.jsonl") == read_jsonl(CASES / "exports/clean.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run", "Cannot read pipeline.yaml"),
+        ("convert nowhere.csv --out b.jsonl", "nowhere.csv matches no file"),
+        ("convert a.jsonl --out b.csv", "must end in .jsonl"),
+        ("convert a.jsonl --out a.jsonl", "is also an input"),
+        ("convert a.jsonl --out a.jsonl/b.jsonl", "a.jsonl"),
+        ("convert empty.csv --out b.jsonl", "No dialogues"),
+        ("anonymize a.jsonl --out b.jsonl --set anonymise.deny=x", "Did you mean `anonymize`?"),
+        ("finetune intents --train a.jsonl --out m", "Did you mean `intent`?"),
+        ("finetune intent --train a.jsonl --out .", "is not a saved model"),
+        ("finetune intent --train a.jsonl --out m --set encoder.size=tiny", "0 distinct `intent` labels"),
+        ("predict . a.jsonl --out b.jsonl", "not a model folder"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_leaves_nothing(tmp_path, arguments, message):
+    write_jsonl(tmp_path / "a.jsonl", generate_chats(20, seed=0))
+    (tmp_path / "empty.csv").touch()
+    assert message in command(*arguments.split(), cwd=tmp_path, fails=True)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.jsonl", "empty.csv"]
+
+
+def test_run_prints_one_json_object(server, tmp_path):
+    summary = json.loads(command("demo", "--workdir", tmp_path, "--set", "pretrain.steps=0", "--set", "tasks={}", "--json"))
+    assert [(stage["name"], stage["status"]) for stage in summary["stages"]] == [(name, "ran") for name in ("anonymize", "shard", "tokenizer", "encode")]
+
+
+def test_the_demos_chats_repeat_for_a_seed_and_vary():
+    assert list(generate_chats(20, seed=3)) == list(generate_chats(20, seed=3))
+    assert len({str(chat["turns"]) for chat in generate_chats(500, seed=3)}) > 495
