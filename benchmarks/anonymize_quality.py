@@ -42,7 +42,9 @@ def presidio_synth(data: Path, held_out: bool) -> Iterator[Record]:
     sentences = json.loads(next(data.glob("presidio-synth/*.json")).read_bytes())
     templates = set(sorted({each["template_id"] for each in sentences})[held_out::2])
     for each in sentences:
-        spans = [{"start": s["start_position"], "end": s["end_position"], "label": s["entity_type"]} for s in each["spans"]]
+        spans = [
+            {"start": s["start_position"], "end": s["end_position"], "label": s["entity_type"]} for s in each["spans"]
+        ]
         if each["template_id"] in templates:
             yield {"turns": [{"text": each["full_text"], "entities": spans}]}
 
@@ -52,7 +54,11 @@ def restaurants8k(data: Path, held_out: bool) -> Iterator[Record]:
     examples = json.loads(gzip.decompress((data / "restaurants8k/train_0.json.gz").read_bytes()))
     for example in examples[0 if held_out else 1 :: 10]:
         spans = [
-            {"start": label["valueSpan"].get("startIndex", 0), "end": label["valueSpan"]["endIndex"], "label": label["slot"]}
+            {
+                "start": label["valueSpan"].get("startIndex", 0),
+                "end": label["valueSpan"]["endIndex"],
+                "label": label["slot"],
+            }
             for label in example.get("labels", [])
         ]
         asked = " and ".join(example.get("context", {}).get("requestedSlots", [])).replace("_", " ")
@@ -65,12 +71,16 @@ def multidogo(data: Path, held_out: bool) -> Iterator[Record]:
         with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
             rows = list(csv.DictReader(file, delimiter="\t"))[:2500]
         for _, group in groupby(rows, lambda row: row["conversationId"]):
-            yield {"turns": [{"role": "customer", "text": row["utterance"], "entities": slot_spans(row)} for row in group]}
+            yield {
+                "turns": [{"role": "customer", "text": row["utterance"], "entities": slot_spans(row)} for row in group]
+            }
 
 
 def slot_spans(row: dict[str, str]) -> list[Record]:
     spans, start = [], 0
-    for label, run in groupby(zip(row["utterance"].split(" "), row["slot-labels"].split(" "), strict=False), lambda pair: pair[1]):
+    for label, run in groupby(
+        zip(row["utterance"].split(" "), row["slot-labels"].split(" "), strict=False), lambda pair: pair[1]
+    ):
         end = start + len(" ".join(word for word, _ in run))
         spans += [{"start": start, "end": end, "label": label}] if label not in ("O", "") and end > start else []
         start = end + 1
@@ -84,7 +94,9 @@ def score_spans(dialogues: list[Record], personal: list[str]) -> Iterator[tuple[
             text, left = turn["text"], Counter(words(result["text"]))
             shown, unlabelled = f"{text!r} → {result['text']!r}", text
             for span in turn.get("entities", []):
-                unlabelled = unlabelled[: span["start"]] + " " * (span["end"] - span["start"]) + unlabelled[span["end"] :]
+                unlabelled = (
+                    unlabelled[: span["start"]] + " " * (span["end"] - span["start"]) + unlabelled[span["end"] :]
+                )
                 if span["label"] in personal and (own := words(text[span["start"] : span["end"]])):
                     yield span["label"], not any(word in left for word in own), shown
             yield from (("kept", word in left, shown) for word in words(unlabelled) if "entities" in turn)
@@ -96,7 +108,10 @@ def score_cases(path: Path) -> Iterator[tuple[str, bool, str]]:
     for case, result in zip(cases, anonymized(cases), strict=True):
         left = "\n".join(f"{turn.get('speaker', '')} {turn['text']}" for turn in result["turns"])
         folded = unicodedata.normalize("NFKC", re.sub(PLACEHOLDER, " ", left)).lower()
-        yield from ((case["kind"], unicodedata.normalize("NFKC", value).lower() not in folded, f"{value!r} in {left[-400:]!r}") for value in case["gone"])
+        yield from (
+            (case["kind"], unicodedata.normalize("NFKC", value).lower() not in folded, f"{value!r} in {left[-400:]!r}")
+            for value in case["gone"]
+        )
         yield from (("kept", value in left, f"{value!r} in {left[-400:]!r}") for value in case["kept"])
 
 
@@ -108,12 +123,22 @@ def main() -> None:
     options = parser.parse_args()
     for held_out in (False, True)[: 1 if options.development_only or options.errors else 2]:
         print("held out" if held_out else "development")
-        results = {path.stem: score_cases(path) for path in sorted(CASES.glob("*.jsonl")) if ("held" in path.stem) == held_out}
-        for name, read in (("presidio-synth", presidio_synth), ("restaurants8k", restaurants8k), ("multidogo", multidogo)):
+        results = {
+            path.stem: score_cases(path) for path in sorted(CASES.glob("*.jsonl")) if ("held" in path.stem) == held_out
+        }
+        for name, read in (
+            ("presidio-synth", presidio_synth),
+            ("restaurants8k", restaurants8k),
+            ("multidogo", multidogo),
+        ):
             results[name] = score_spans(list(read(options.data, held_out)), PERSONAL[name].split())
         for name, outcomes in results.items():
             if options.errors:
-                wrong = [f"{label}: {shown}" for label, right, shown in (outcomes if options.errors in name else ()) if not right]
+                wrong = [
+                    f"{label}: {shown}"
+                    for label, right, shown in (outcomes if options.errors in name else ())
+                    if not right
+                ]
                 print(*dict.fromkeys(wrong), sep="\n", end="\n" * bool(wrong))
                 continue
             by_label = defaultdict(list)

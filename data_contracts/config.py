@@ -159,16 +159,33 @@ class PretrainConfig(TrainingConfig):
     """Dialogues in one step, over all processes."""
     processes: PositiveInt | None = None
     """DeepSpeed ranks. By default one for each GPU, or one on a machine with none."""
+    accumulation: PositiveInt = 1
+    """Splits each step into so many batches, to save memory. ResSel then draws its negatives from one of them."""
+    optimizer: Literal["auto", "muon", "adamw", "lamb"] = "auto"
+    """`auto` is Muon from scratch, and AdamW from a checkpoint or under ZeRO."""
+    zero_stage: Literal[0, 1, 2, 3] = 0
+    """How much of the optimiser state, gradients and weights DeepSpeed splits among the ranks."""
     objectives: dict[str, NonNegativeFloat] = {"mlm": 1, "mum": 1, "repl_disc": 1, "turn_disc": 1, "res_sel": 1}
     """The weight of each objective's loss. Those left out, or at 0, are not trained."""
 
     @model_validator(mode="after")
-    def require_work_for_all(self) -> Self:
+    def refuse_what_cannot_work(self) -> Self:
         if not any(self.objectives.values()):
             raise ValueError("give at least one of the `objectives` a weight above 0.")
-        if self.batch_size < (self.processes or 1):
-            raise ValueError("`batch_size` counts all processes together, so it must be at least `processes`.")
+        if self.batch_size % self.accumulation:
+            raise ValueError("`batch_size` must be a multiple of `accumulation`.")
+        if self.batch_size // self.accumulation < (self.processes or 1):
+            raise ValueError("`batch_size` counts all processes, so it must be at least `processes` × `accumulation`.")
+        if self.zero_stage and self.optimizer in ("muon", "lamb"):
+            raise ValueError(
+                f"{self.optimizer} needs whole matrices, which ZeRO splits. Use adamw, or `zero_stage: 0`."
+            )
         return self
+
+    def chosen_optimizer(self, *, warm_start: bool) -> str:
+        if self.optimizer != "auto":
+            return self.optimizer
+        return "adamw" if warm_start or self.zero_stage else "muon"
 
 
 class FinetuneConfig(TrainingConfig):

@@ -40,7 +40,7 @@ def prefix_hashes(values: Hashes, offsets: Ints) -> Hashes:
     """For each value, a hash of its list up to and including it."""
     terms = scramble(values + scramble(places(offsets).astype(np.uint64) + np.uint64(1)))
     running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(terms, dtype=np.uint64)])
-    return running[1:] - np.repeat(running[offsets[:-1]], np.diff(offsets))
+    return np.asarray(running[1:] - np.repeat(running[offsets[:-1]], np.diff(offsets)))
 
 
 def list_hashes(values: Hashes, offsets: Ints) -> Hashes:

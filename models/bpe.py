@@ -2,11 +2,9 @@
 
 import io
 import re
-import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 import sentencepiece
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, pre_tokenizers, processors
@@ -30,31 +28,31 @@ def train_bpe(words: Mapping[str, int], vocab_size: int, placeholders: Sequence[
     placeholders = placeholders[: room // 3]
     lines = training_lines(words, alphabet_size=(room - len(placeholders)) * 2 // 3)
     model = io.BytesIO()
-    with NamedTemporaryFile("w", suffix=".tsv") as rules:
-        # The only normalisation: every kind of white space is a space.
-        spaces = [code for code in range(sys.maxunicode >> 4) if chr(code).isspace() and not 0x1C <= code <= 0x20]
-        rules.write("".join(f"{code:X}\t20\n" for code in spaces))
-        rules.flush()
-        sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=iter(lines),
-            input_format="tsv",
-            model_writer=model,
-            model_type="bpe",
-            vocab_size=vocab_size,
-            hard_vocab_limit=False,
-            byte_fallback=True,
-            character_coverage=1.0,
-            normalization_rule_tsv=rules.name,
-            pad_id=0,
-            pad_piece=RESERVED[0],
-            unk_id=1,
-            unk_piece=RESERVED[1],
-            bos_id=-1,
-            eos_id=-1,
-            control_symbols=list(RESERVED[2:]),
-            user_defined_symbols=list(placeholders),
-            minloglevel=2,
-        )
+    sentencepiece.set_min_log_level(2)
+    # The only normalisation: every kind of white space is a space.
+    spaces = [(chr(code), " ") for code in range(0x3001) if chr(code).isspace() and not 0x1C <= code <= 0x20]
+    normalizer = sentencepiece.SentencePieceNormalizer(
+        norm_map=spaces, add_dummy_prefix=True, escape_whitespaces=True, remove_extra_whitespaces=True
+    )
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(lines),
+        input_format="tsv",
+        model_writer=model,
+        model_type="bpe",
+        vocab_size=vocab_size,
+        hard_vocab_limit=False,
+        byte_fallback=True,
+        character_coverage=1.0,
+        normalizer=normalizer,
+        pad_id=0,
+        pad_piece=RESERVED[0],
+        unk_id=1,
+        unk_piece=RESERVED[1],
+        bos_id=-1,
+        eos_id=-1,
+        control_symbols=list(RESERVED[2:]),
+        user_defined_symbols=list(placeholders),
+    )
     (folder / SENTENCEPIECE).write_bytes(model.getvalue())
     processor = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
     pieces = [processor.id_to_piece(index) for index in range(len(processor))]

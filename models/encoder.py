@@ -19,6 +19,7 @@ from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.data_contracts.ragged import Ints
 from dialoguebert.models import attention
 from dialoguebert.models.folders import ADDITIONS, BACKBONE, CONFIG, ModelInfo, read_info
+from dialoguebert.models.initialization import look_at_neighbours
 from dialoguebert.models.packing import Packed, Packer
 from dialoguebert.models.pooling import POOLERS
 from dialoguebert.models.tensors import on_device
@@ -65,6 +66,7 @@ class DialogueEncoder(nn.Module):
             }
         )
         backbone = AutoModel.from_config(with_dropout(architecture, config.dropout), attn_implementation=attention.NAME)
+        look_at_neighbours(backbone)
         return cls(backbone, tokenizer, info)
 
     @classmethod

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from dialoguebert.data_contracts.errors import UserError
+from dialoguebert.data_contracts.ragged import Ints
 from dialoguebert.models.corpus import Corpus
 from dialoguebert.models.encoder import DialogueEncoder
 from dialoguebert.models.folders import ModelInfo
@@ -27,6 +28,9 @@ from dialoguebert.models.training.ranks import rank, rank_count
 
 VALIDATION_DIALOGUES = 512
 VALIDATIONS = 8
+RATES = {"adamw": 0.25, "lamb": 1.5, "muon": 1.0}
+"""Default learning rates from scratch, times the encoder's width."""
+WARM_START_SLOWDOWN = 6
 
 
 class Pretrainer(nn.Module):
@@ -84,24 +88,34 @@ class Pretraining(Program):
         self.module = Pretrainer(encoder, packer, settings.objectives, sample)
         if job.start:
             self.module.vocabulary.continue_from(job.start)
-        rate = settings.learning_rate or (0.04 if job.start else 0.25) / encoder.width
-        validate_every = max(100, settings.steps // VALIDATIONS)
-        self.plan = Plan(settings, settings.steps, rate, job.seed, validate_every, head_rate=5 if job.start else 1)
+        optimizer = settings.chosen_optimizer(warm_start=job.start is not None)
+        self.batch_size = settings.batch_size // settings.accumulation
+        self.plan = Plan(
+            settings,
+            settings.steps,
+            settings.learning_rate or RATES[optimizer] / encoder.width / (WARM_START_SLOWDOWN if job.start else 1),
+            job.seed,
+            validate_every=max(100, settings.steps // VALIDATIONS),
+            head_rate=WARM_START_SLOWDOWN if job.start else 1,
+            optimizer=optimizer,
+            accumulation=settings.accumulation,
+            zero_stage=settings.zero_stage,
+        )
 
-    def take(self, indexes: np.ndarray[Any, Any]) -> Tokenized:
+    def take(self, indexes: Ints) -> Tokenized:
         """From a fixed random order of the corpus, whose first dialogues are for validation."""
         return self.corpus.take(shuffled(indexes, len(self.corpus), key=-1))
 
-    def share(self, indexes: np.ndarray[Any, Any], *entropy: int) -> Share:
+    def share(self, indexes: Ints, *entropy: int) -> Share:
         batch = self.module.corrupt(self.take(indexes), np.random.default_rng(entropy))
         return batch.share(rank(), rank_count())
 
     def batch(self, number: int) -> Share:
-        indexes = epoch_batch(number, self.job.settings.batch_size, len(self.corpus) - self.held_out, self.job.seed)
+        indexes = epoch_batch(number, self.batch_size, len(self.corpus) - self.held_out, self.job.seed)
         return self.share(self.held_out + indexes, self.job.seed, number, 1)
 
     def validation_batches(self) -> list[Work]:
-        groups = np.array_split(np.arange(self.held_out), max(1, self.held_out // self.job.settings.batch_size))
+        groups = np.array_split(np.arange(self.held_out), max(1, self.held_out // self.batch_size))
         return [self.share(indexes, number) for number, indexes in enumerate(groups) if len(indexes)]
 
     def finish(self, weights: Mapping[str, Tensor], folder: Path) -> dict[str, Any]:

@@ -83,8 +83,8 @@ class DialogueTokenizer:
         pieces = pa.array([self.backend.id_to_token(index) or "" for index in range(len(self))])
         letter = r"[^\PL\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}Ġ]|\pN"  # Ġ is a byte-level vocabulary's space
         prefix = getattr(self.backend.model, "continuing_subword_prefix", None) or ""
-        continues = pc.match_substring_regex(pieces, f"^({prefix}({letter})|<0x[89AB].>$)")
-        stays_open = pc.match_substring_regex(pieces, f"({letter}|^<0x[89A-F].>)$")
+        continues = pc.match_substring_regex(pieces, f"^({prefix}({letter})|<0x[4-9AB].>$)")
+        stays_open = pc.match_substring_regex(pieces, f"({letter}|[▁Ġ]|^<0x[4-9A-F].>)$")
         return flags(continues), flags(stays_open)
 
     def word_starts(self, ids: Ints) -> Flags:

@@ -25,11 +25,15 @@ from dialoguebert.tasks.anonymizing.words import COMMON_WORDS
 
 VECTOR_SOURCE, VECTOR_SIZE = "sentence-transformers/all-MiniLM-L6-v2", 40
 CHAT_WORDS = """
-ok okay app apps wifi online offline login logout signup username email emails website webpage info faq pdf usb http https www sms gps tv
-im ive dont doesnt didnt cant wont isnt wasnt arent couldnt wouldnt shouldnt havent hasnt thats whats youre theyre thx pls plz lol omg idk btw
-tbh asap hmm hmmm umm ugh yep yup nope nah gonna wanna gotta kinda hii hiya bye byee goodbye ll ve re don doesn didn isn wasn aren couldn wouldn
-shouldn haven hasn pm am no id pin otp dm paypal iphone android bluetooth voicemail checkout timeout preorder reschedule rebook refund refunds
-monday tuesday wednesday thursday friday saturday sunday january february september october november december july english
+ok okay app apps wifi online offline login logout signup username email emails website webpage info faq pdf usb http
+https www sms gps tv im ive dont doesnt didnt cant wont isnt wasnt arent couldnt wouldnt shouldnt havent hasnt thats
+whats youre theyre thx pls plz lol omg idk btw tbh asap hmm hmmm umm ugh yep yup nope nah gonna wanna gotta kinda hii
+hiya bye byee goodbye ll ve re don doesn didn isn wasn aren couldn wouldn shouldn haven hasn pm am no id pin otp dm
+paypal iphone android bluetooth voicemail checkout timeout preorder reschedule rebook refund refunds monday tuesday
+wednesday thursday friday saturday sunday january february september october november december july english callback
+dropdown backorder backordered restock restocked overcharged unsubscribe resend chatbot helpdesk screenshot
+screenshots reinstall uninstall postcode popup workaround rebooked smartphone hotspot passcode contactless cashback
+chargeback
 """
 
 
@@ -52,12 +56,14 @@ def chinese_words() -> tuple[set[str], set[str]]:
         is_name = part.startswith("nr") and len(word) == 3 and word[0] in FAMILIES
         (in_names if is_name else in_words).update(word[1:])
     given = {each for each, count in in_names.items() if count >= 3 and count / (count + in_words[each]) > 0.045}
-    given |= {each for name in importlib.import_module("faker.providers.person.zh_CN").Provider.first_names for each in name}
+    given |= {
+        each for name in importlib.import_module("faker.providers.person.zh_CN").Provider.first_names for each in name
+    }
     given |= set("梓涵萱轩宸昊沐诺奕妍彤瑶琪璇晗睿泽熙煜翊瑾玥芮汐诗语若欣怡雨辰思子小一可心天晓")
     words = {
         word
         for word, count, part in entries
-        if (len(word) == 2 or len(word) == 3 and word[0] in FAMILIES)
+        if (len(word) == 2 or (len(word) == 3 and word[0] in FAMILIES))
         and int(count) >= (2000 if part.startswith("nr") and word[0] in FAMILIES else 20)
         and not (part.startswith("nr") and len(word) == 3)
     }
@@ -77,7 +83,9 @@ def word_vectors() -> tuple[list[str], np.ndarray]:
 
 
 def main(data: Path) -> None:
-    listed = [Path("/usr/share/dict", name).read_text("utf-8").split() for name in ("american-english", "british-english")]
+    listed = [
+        Path("/usr/share/dict", name).read_text("utf-8").split() for name in ("american-english", "british-english")
+    ]
     dictionary = {word for words in listed for word in words if word.isalpha() and len(word) > 1}
     chinese, characters = chinese_words()
     traits = {
@@ -87,8 +95,12 @@ def main(data: Path) -> None:
         "family": faker_names("last_(romanized_)?names"),
     }
     counts = Counter(word for text in ordinary_texts(data) for word in re.findall(r"[a-z]+|[^\w\s]|\n", text.lower()))
-    counts.update(dict.fromkeys(["st", "rd", "ave", "apt", "suite", "mr", "mrs", "ms", "dr", "ssn", "gmail", "com"], 300))
-    common = [word for word, _ in counts.most_common() if word in traits["ordinary"] or len(word) < 4 or word == "gmail"]
+    counts.update(
+        dict.fromkeys(["st", "rd", "ave", "apt", "suite", "mr", "mrs", "ms", "dr", "ssn", "gmail", "com"], 300)
+    )
+    common = [
+        word for word, _ in counts.most_common() if word in traits["ordinary"] or len(word) < 4 or word == "gmail"
+    ]
     ranks = {word: rank for rank, word in enumerate(common[:COMMON_WORDS])}
     vector_words, vectors = word_vectors()
     rows = {word: row for row, word in enumerate(vector_words, 1)}

@@ -27,14 +27,6 @@ MULTIDOGO_TAGS = {
     "target_account_number account_id",
     "SECRET": "password",
 }
-NAME_LOCALES = (
-    "en_US en_US en_US en_GB en_GB en_IN en_IN en_IE en_NG en_KE en_PK en_NZ en_TH es_ES es_MX pt_BR pt_PT fr_FR de_DE it_IT nl_NL "
-    "sv_SE da_DK no_NO fi_FI is_IS pl_PL cs_CZ hu_HU hr_HR sl_SI ro_RO tr_TR id_ID vi_VN yo_NG ig_NG zu_ZA sw uz_UZ et_EE lt_LT"
-).split()
-ADDRESS_LOCALES = (
-    "en_US en_US en_US en_US en_GB en_GB en_GB en_CA en_AU en_IN en_IN en_IE en_NZ en_PH es_ES es_MX pt_BR pt_PT fr_FR de_DE de_CH "
-    "it_IT nl_NL nl_BE sv_SE da_DK no_NO fi_FI pl_PL cs_CZ hu_HU sl_SI el_GR id_ID"
-).split()
 SCRIPT = yaml.safe_load(Path(__file__).with_name("tagger_templates.yaml").read_bytes())
 
 
@@ -57,7 +49,10 @@ def multidogo(data: Path) -> Iterator[Example]:
             previous = ""
             for row in csv.DictReader(file, delimiter="\t"):
                 pairs = zip(row["utterance"].split(" "), row["slot-labels"].split(" "), strict=False)
-                runs = [(" ".join(word for word, _ in run), tag) for tag, run in groupby(pairs, lambda pair: tags.get(pair[1], ""))]
+                runs = [
+                    (" ".join(word for word, _ in run), tag)
+                    for tag, run in groupby(pairs, lambda pair: tags.get(pair[1], ""))
+                ]
                 yield previous, [piece for run in runs for piece in (run, (" ", ""))][:-1]
                 previous = row["utterance"]
 
@@ -78,7 +73,10 @@ def wnut(data: Path) -> Iterator[Example]:
     lines = (data / "wnut17/wnut17train.conll").read_text("utf-8").split("\n")
     for blank, post in groupby(lines, lambda line: not line.strip()):
         if not blank:
-            tagged = [(word, None if word[0] in "@#" or "://" in word else "NAME" * tag.endswith("person")) for word, tag in (line.split("\t") for line in post)]
+            tagged = [
+                (word, None if word[0] in "@#" or "://" in word else "NAME" * tag.endswith("person"))
+                for word, tag in (line.split("\t") for line in post)
+            ]
             yield "", [piece for word, tag in tagged for piece in ((" " * word[0].isalnum(), ""), (word, tag))]
 
 
@@ -86,9 +84,32 @@ def ordinary(data: Path) -> Iterator[Example]:
     """Text with next to nothing personal in it."""
     with (data / "banking77/train.csv").open(encoding="utf-8", newline="") as file:
         yield from (("", [(row["text"], "")]) for row in csv.DictReader(file))
-    personal = ("text", "make_call", "share_location", "change_user_name", "change_ai_name", "user_name", "schedule_meeting", "meeting_schedule", "restaurant_reservation", "cancel_reservation", "confirm_reservation", "what_is_your_name", "calendar", "calendar_update")
-    yield from (("", [(text, "")]) for text, intent in load(data / "clinc150/data_full.json.gz")["train"] if intent not in personal)
-    chats = [[turn["text"] for turn in chat["utterances"]] for path in sorted(data.glob("taskmaster4/*.gz")) for chat in load(path)]
+    personal = (
+        "text",
+        "make_call",
+        "share_location",
+        "change_user_name",
+        "change_ai_name",
+        "user_name",
+        "schedule_meeting",
+        "meeting_schedule",
+        "restaurant_reservation",
+        "cancel_reservation",
+        "confirm_reservation",
+        "what_is_your_name",
+        "calendar",
+        "calendar_update",
+    )
+    yield from (
+        ("", [(text, "")])
+        for text, intent in load(data / "clinc150/data_full.json.gz")["train"]
+        if intent not in personal
+    )
+    chats = [
+        [turn["text"] for turn in chat["utterances"]]
+        for path in sorted(data.glob("taskmaster4/*.gz"))
+        for chat in load(path)
+    ]
     chats += [[turn["text"] for turn in chat["chat_logs"]] for chat in load(data / "casino/casino_train.json.gz")]
     yield from ((before, [(text, "")]) for chat in chats for before, text in pairwise(["", *chat]))
 
@@ -113,7 +134,12 @@ class Generator:
     def __init__(self, seed: int) -> None:
         self.rng = random.Random(seed)
         Faker.seed(seed)
-        self.fakers = {locale: Faker(locale) for locale in dict.fromkeys([*NAME_LOCALES, *ADDRESS_LOCALES, "ru_RU", "zh_CN", "ja_JP", "ar_AA", "hi_IN"])}
+        self.fakers = {
+            locale: Faker(locale)
+            for locale in dict.fromkeys(
+                [*SCRIPT["name_locales"], *SCRIPT["address_locales"], "ru_RU", "zh_CN", "ja_JP", "ar_AA", "hi_IN"]
+            )
+        }
 
     def name_part(self, part: str, locale: str) -> str:
         """A third are respelt, so that the tagger cannot lean on the lexicon, which comes from the same lists."""
@@ -124,26 +150,42 @@ class Generator:
 
     def value(self, slot: str) -> tuple[str, str | None]:
         rng = self.rng
-        locale = rng.choice([*NAME_LOCALES, "zh_CN", "zh_CN", "ja_JP", "ru_RU", "el_GR", "ar_AA", "hi_IN"])
-        place = self.fakers[rng.choice(ADDRESS_LOCALES)]
+        locale = rng.choice([*SCRIPT["name_locales"], "zh_CN", "zh_CN", "ja_JP", "ru_RU", "el_GR", "ar_AA", "hi_IN"])
+        place = self.fakers[rng.choice(SCRIPT["address_locales"])]
         match slot:
             case "first" | "last":
                 return self.name_part(slot, locale), "NAME"
             case "full":
-                middle = rng.choice([" "] * 12 + [f" {rng.choice('ABCDEJKMRS')}{end} " for end in ("", ".")] + [f" {self.name_part('first', locale)} ", rng.choice([" van ", " de ", " van der ", " al-", " O'", " da ", " bin "])])
+                middle = rng.choice(
+                    [" "] * 12
+                    + [f" {rng.choice('ABCDEJKMRS')}{end} " for end in ("", ".")]
+                    + [
+                        f" {self.name_part('first', locale)} ",
+                        rng.choice([" van ", " de ", " van der ", " al-", " O'", " da ", " bin "]),
+                    ]
+                )
                 return self.name_part("first", locale) + middle + self.name_part("last", locale), "NAME"
             case "wordname":
                 return rng.choice(SCRIPT["values"][slot]), "NAME"
             case "name":
                 return self.value(rng.choice(["first", "first", "full", "full", "full", "last"]))
+            case "road":
+                return place.street_name(), "ADDRESS"
             case "street":
                 return place.street_address(), "ADDRESS"
             case "address":
-                unit = rng.choice([""] * 6 + [f"{word} {rng.randint(1, 999)}\n" for word in ("Flat", "Apt.", "Suite", "Unit")])
+                unit = rng.choice(
+                    [""] * 6 + [f"{word} {rng.randint(1, 999)}\n" for word in ("Flat", "Apt.", "Suite", "Unit")]
+                )
+                abroad = f"{self.fakers['en_US'].country()} {place.postcode()}"
+                house = (
+                    f"{self.fakers['en_GB'].last_name()} {rng.choice(['House', 'Cottage', 'Farm', 'Lodge', 'Court'])}"
+                )
                 lines = [
                     unit + place.address(),
                     f"{place.street_address()}\n{unit}{place.city()}",
-                    f"{place.building_number()} {place.street_address()}\n{unit}{place.city()}\n{self.fakers['en_US'].country()} {place.postcode()}",
+                    f"{place.building_number()} {place.street_address()}\n{unit}{place.city()}\n{abroad}",
+                    f"{house}\n{place.street_address()}\n{place.city()} {place.postcode()}",
                     place.street_address(),
                 ]
                 return rng.choice(lines).replace("\n", rng.choice([", ", ", ", " ", "\n"])), "ADDRESS"
@@ -153,25 +195,39 @@ class Generator:
                 return self.fakers[rng.choice(["en_US", "en_GB", "de_DE"])].phone_number(), None
             case "email":
                 return self.fakers["en_US"].email(), None
+            case "company":
+                return rng.choice(SCRIPT["values"]["brand"]) + rng.choice(["", " Ltd", " Inc", " Group", " GmbH"]), ""
             case "city":
-                return rng.choice([rng.choice(SCRIPT["values"]["town"])] * 2 + [place.city(), self.fakers["en_US"].country()]), ""
+                return rng.choice(
+                    [rng.choice(SCRIPT["values"]["town"])] * 2 + [place.city(), self.fakers["en_US"].country()]
+                ), ""
             case "n":
                 return str(rng.choice([rng.randint(1, 30), rng.randint(1, 999), 50 * rng.randint(1, 200)])), ""
             case "model":
-                shape = rng.choice(["?##", "??-####", "???-?###??", "####?", "?#", "?? ###", "###", "#### ??", "???####"])
+                shape = rng.choice(
+                    ["?##", "??-####", "???-?###??", "####?", "?#", "?? ###", "###", "#### ??", "???####"]
+                )
                 return self.fakers["en_US"].bothify(shape).upper(), ""
             case "foreign":
-                return self.fakers[rng.choice(["ru_RU", "de_DE", "fr_FR", "es_ES", "it_IT", "nl_NL", "pl_PL"])].sentence(), ""
+                return self.fakers[
+                    rng.choice(["ru_RU", "de_DE", "fr_FR", "es_ES", "it_IT", "nl_NL", "pl_PL"])
+                ].sentence(), ""
         return rng.choice(SCRIPT["values"][slot]), ""
 
     def fill(self, template: str) -> Pieces:
         template = re.sub(r"\(([^()]*\|[^()]*)\)", lambda match: self.rng.choice(match[1].split("|")), template)
-        return [self.value(part) if place % 2 else (part, "") for place, part in enumerate(re.split(r"\{(\w+)\}", template))]
+        return [
+            self.value(part) if place % 2 else (part, "") for place, part in enumerate(re.split(r"\{(\w+)\}", template))
+        ]
 
     def generated(self, filler: list[str]) -> Example:
         rng = self.rng
         group = rng.choices(SCRIPT["exchanges"], [group["weight"] for group in SCRIPT["exchanges"]])[0]
-        asked = "".join(text for text, _ in self.fill(rng.choice(group["asked"]))) if "asked" in group else rng.choice(["", rng.choice(filler)])
+        asked = (
+            "".join(text for text, _ in self.fill(rng.choice(group["asked"])))
+            if "asked" in group
+            else rng.choice(["", rng.choice(filler)])
+        )
         pieces = self.fill(rng.choice(group["said"]))
         if rng.random() < 0.2:
             pieces = [*pieces, (rng.choice([". ", ", ", " ", "\n"]) + rng.choice(filler), "")]
@@ -187,7 +243,10 @@ class Generator:
             if tag == "NAME":
                 changed.append(self.value("full" if " " in text else self.rng.choice(["first", "last"])))
             elif tag == "":
-                parts = re.split(r"\b([Hh]e|[Ss]he|him|[Ss]omeone|my (?:friend|wife|husband|mom|son|daughter|brother|sister|boss))\b(?!')", text)
+                parts = re.split(
+                    r"\b([Hh]e|[Ss]he|him|[Ss]omeone|my (?:friend|wife|husband|mom|son|daughter|brother|sister|boss))\b(?!')",
+                    text,
+                )
                 changed += [self.value("name") if place % 2 else (part, "") for place, part in enumerate(parts)]
             else:
                 changed.append((text, tag))
@@ -207,19 +266,28 @@ class Generator:
             pieces = [(text.upper() if tag else text, tag) for text, tag in pieces]
         elif luck < 0.47:
             pieces = [(text.lower() if tag else text, tag) for text, tag in pieces]
+        if self.rng.random() < 0.08:  # quoted, or in a list
+            mark = self.rng.choice([">", "> ", "- ", "* ", '"', "(", "| "])
+            pieces = [(mark, ""), *((text.replace("\n", f"\n{mark}"), tag) for text, tag in pieces)]
         if luck < 0.12:
             pieces = [(re.sub("[,.!?']", "", text), tag) for text, tag in pieces]
         return prompt, pieces
 
 
-def examples(data: Path, seed: int = 0, generated: int = 160_000) -> list[Example]:
+def examples(data: Path, seed: int = 0, generated: int = 200_000) -> list[Example]:
     generator = Generator(seed)
     plain, support, named = list(ordinary(data)), list(multidogo(data)), [*restaurants(data), *wnut(data)]
     filler = [pieces[0][0] for _, pieces in plain if len(pieces[0][0]) < 70]
     swapped = [new for old in [*named * 3, *plain, *support[::2]] if (new := generator.renamed(old)) != old]
     # MultiDoGO was published in lower case, and without the agents' questions.
     recased = [
-        (generator.rng.choice(filler), [(text.title() if tag in ("NAME", "ADDRESS") else text.capitalize() if not place else text, tag) for place, (text, tag) in enumerate(pieces)])
+        (
+            generator.rng.choice(filler),
+            [
+                (text.title() if tag in ("NAME", "ADDRESS") else text.capitalize() if not place else text, tag)
+                for place, (text, tag) in enumerate(pieces)
+            ],
+        )
         for _, pieces in support[::4]
     ]
     made = [generator.generated(filler) for _ in range(generated)]

@@ -32,6 +32,11 @@ exchanges:
       - "{name} (has joined the chat|left the conversation|is typing|from {brand} here|, {job}|wrote:)"
       - "(A|The) (book|film|song|report|review|photo|talk|letter|design|story) (by|from|about|written by|starring|made by) {full}( and {full}| was shared|.|)"
       - "(According to|Unlike|After|When|Because|Then|Apparently|Yesterday|So) {name}(,|) (we|it|they|came|left|agreed|explained) (waited|was late|home|the plan|)"
+      - "(\"Not yet,\"|It is fine,|No way!) (said|asked|replied|wrote) {name}( to {name}| later|.)"
+      - "(I gave it|I spoke|It belongs|She is married|Say thanks|I lent it|Hand it over) to {name}(.| and {name}| already|)"
+      - "{name} (gave|had given|showed|sent|owes|told|met|lent|paid) {name} (the keys|a lift|his number|nothing|the parcel|twice)"
+      - "{full}(\n|\n\n)({company}\n|{job}\n|){full}"
+      - "{full}\n({company}\n|{job}\n|{job}\n{company}\n){address}(|\nTel: {phone}|\nMobile: {phone}\nFax: {phone}|\nOffice: {phone})"
       - "{full}(\n|, | ){phone}(|\n{email}|\n{address})"
       - "({full}|{last}, {first}|{full} {email}|{full}, {job}|{full} - {brand})"
   - weight: 8
@@ -50,6 +55,7 @@ exchanges:
       - "(I moved|We're moving|It went|It was delivered|Change it|Update it) (to|from) {address}( last week| by mistake| on {day}|.|)"
       - "{full}(\n|, ){address}(|\n{phone})"
       - "{address}"
+      - "(I'll send him to|It is just off|They left it on|The van is on|I used to live on) {road}(.| instead|)"
       - "(I have it as|We have|Is it still|Can you confirm|The label says) {address}( on file|?|. Is that right?)"
       - "(My|The) (postcode|zip|zip code|postal code) is {postcode}"
       - "Do you (deliver to|cover) {postcode}?"
@@ -102,3 +108,7 @@ values:
   title: [The Golden Dragon, Bella Italia, Olive Garden, Casa Blanca, The Lion King, Star Wars, Grand Hotel, Holiday Inn, Chicken Tikka Masala, Caesar Salad, Eggs Benedict, Earl Grey, Pad Thai, Margherita, Madison Square Garden, Central Park, Black Friday, Stranger Things, Sushi Zen, Taqueria El Sol, Royal Albert Hall, Bloody Mary, Pinot Noir, Golden Gate Bridge, Union Station, Best Western Plus, Game of Thrones, Cafe Rouge, La Piazza, Terminal Five]
   town: [London, Paris, Berlin, Madrid, Austin, Dallas, Houston, Denver, Phoenix, Charlotte, Orlando, Florence, Sydney, Adelaide, Victoria, Madison, Lincoln, Jackson, Savannah, San Diego, San Jose, Los Angeles, New York, San Francisco, Santa Rosa, St Louis, Chicago, Seattle, Boston, Toronto, Vancouver, Leeds, Manchester, Glasgow, Bristol, Dublin, Milton Keynes, Mumbai, Chennai, Pune, Bangalore, Lagos, Nairobi, Dubai, Tokyo, Osaka, Shanghai, Shenzhen, Kuala Lumpur, Sao Paulo, Lisbon, Munich, Rotterdam, Georgia, Virginia, Jordan, Texas, Ontario, Heathrow, Fremont, Walnut Creek, Palo Alto, Tel Aviv, Cape Town]
   ambiguous: ["Will it arrive today?", "Will this fit?", "Will do", "Will someone call me?", "May I change it?", "May be tomorrow", "Bill me later", "Bill shows the wrong amount", "My bill doubled", "Mark it as delivered", "There is a mark on it", "Hope that helps", "Hope you are well", "Is there a grace period?", "Grace period ended", "The price rose again", "Grant me access", "Chase the courier please", "The audio jack is loose", "Max volume is too low", "Pay by June", "Rich text is broken", "The frank answer is no", "Sue you if I must", "Pat it dry first", "Drew the wrong amount", "Summer sale ends soon", "Penny short of free shipping", "Miles are missing from my account", "Ray tracing is off", "Guy at the shop said no", "Cash or card?", "Art print is torn", "Rob me why don't you", "Faith in you is gone", "Joy, another delay", "Carry on bag size?", "Dawn delivery possible?", "Page will not load", "Price went up", "Young driver fee?", "King size please", "Long wait today", "Love it, thanks", "Early check in?", "Case closed", "Ben there done that", "Lane assist is off", "Hunter green is sold out", "Autumn collection", "Crystal clear now", "Chip and pin failed", "Bob up and down", "Sandy finish", "Holly wreath", "Ivy plant died", "Rusty hinge", "Woody smell"]
+
+name_locales: [en_US, en_US, en_US, en_GB, en_GB, en_IN, en_IN, en_IE, en_NG, en_KE, en_PK, en_NZ, en_TH, es_ES, es_MX, pt_BR, pt_PT, fr_FR, de_DE, it_IT, nl_NL, sv_SE, da_DK, no_NO, fi_FI, is_IS, pl_PL, cs_CZ, hu_HU, hr_HR, sl_SI, ro_RO, tr_TR, id_ID, vi_VN, yo_NG, ig_NG, zu_ZA, sw, uz_UZ, et_EE, lt_LT]
+
+address_locales: [en_US, en_US, en_US, en_US, en_GB, en_GB, en_GB, en_CA, en_AU, en_IN, en_IN, en_IE, en_NZ, en_PH, es_ES, es_MX, pt_BR, pt_PT, fr_FR, de_DE, de_CH, it_IT, nl_NL, nl_BE, sv_SE, da_DK, no_NO, fi_FI, pl_PL, cs_CZ, hu_HU, sl_SI, el_GR, id_ID]

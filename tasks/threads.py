@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from dialoguebert.models.training.launch import core_count
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 MOST_THREADS = 4
 """Each holds a chunk in memory."""
 

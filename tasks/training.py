@@ -14,7 +14,7 @@ from dialoguebert.tasks.caching.stage import Build
 
 LIBRARIES = ("deepspeed", "numpy", "tokenizers", "torch", "transformers")
 HISTORY = "history.jsonl"
-HOW_IT_RUNS = frozenset({"processes", "checkpoint_every"})
+HOW_IT_RUNS = frozenset({"processes", "checkpoint_every", "zero_stage"})
 """Settings that change a result by rounding at most, and so are left out of cache keys."""
 
 

@@ -51,9 +51,10 @@ def encoder(tokenizer):
 @pytest.fixture(scope="session")
 def server():
     """A real Prefect server on loopback, for flows in this process and in its children."""
-    import dialoguebert.flows  # noqa: F401 - turns analytics off
     from prefect.settings import PREFECT_API_URL
     from prefect.testing.utilities import prefect_test_harness
+
+    import dialoguebert.flows  # noqa: F401 - turns analytics off
 
     with prefect_test_harness(server_startup_timeout=120), pytest.MonkeyPatch.context() as patch:
         patch.setenv("PREFECT_API_URL", PREFECT_API_URL.value())

@@ -16,7 +16,13 @@ from dialoguebert.models.kinds.replies import as_questions
 
 
 def command(*arguments, cwd=None, fails=False):
-    done = subprocess.run([sys.executable, "-P", "-m", "dialoguebert", *map(str, arguments)], capture_output=True, text=True, cwd=cwd, check=False)
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", "dialoguebert", *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        cwd=cwd,
+        check=False,
+    )
     assert bool(done.returncode) == fails, done.stderr
     assert "Traceback" not in done.stderr
     return done.stderr if fails else done.stdout
@@ -54,7 +60,10 @@ def test_the_command_and_python_predict_alike(finetuned, tmp_path):
 def test_an_independent_scorer_agrees(finetuned, tmp_path):
     kind, model, dev, scores = finetuned
     predicted = write_jsonl(tmp_path / "out.jsonl", dialoguebert.load(model).predict(read_jsonl(dev)))
-    assert json.loads(subprocess.check_output([sys.executable, DATA.parent / "tools/score.py", kind, dev, predicted])) == scores
+    assert (
+        json.loads(subprocess.check_output([sys.executable, DATA.parent / "tools/score.py", kind, dev, predicted]))
+        == scores
+    )
 
 
 def test_a_model_from_a_later_release_or_with_damaged_weights_is_refused(finetuned, tmp_path):
@@ -111,8 +120,12 @@ def test_a_mistake_gets_one_message_and_leaves_nothing(tmp_path, arguments, mess
 
 
 def test_run_prints_one_json_object(server, tmp_path):
-    summary = json.loads(command("demo", "--workdir", tmp_path, "--set", "pretrain.steps=0", "--set", "tasks={}", "--json"))
-    assert [(stage["name"], stage["status"]) for stage in summary["stages"]] == [(name, "ran") for name in ("anonymize", "shard", "tokenizer", "encode")]
+    summary = json.loads(
+        command("demo", "--workdir", tmp_path, "--set", "pretrain.steps=0", "--set", "tasks={}", "--json")
+    )
+    assert [(stage["name"], stage["status"]) for stage in summary["stages"]] == [
+        (name, "ran") for name in ("anonymize", "shard", "tokenizer", "encode")
+    ]
 
 
 def test_the_demos_chats_repeat_for_a_seed_and_vary():

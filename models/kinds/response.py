@@ -93,9 +93,9 @@ class Response(Kind):
             options, answers = np.unique(np.concatenate([reply_after[turns[slots]], wrong]), return_inverse=True)
             return Choices(contexts, slots, self.packer.pack_alone(bank, options), answers[: len(slots)])
 
-        reply_tokens = offsets_of(
-            np.where(wanted, self.packer.sizes(bank)[reply_after] + 1, 0) if len(bank) else wanted
-        )
+        costs = np.zeros(len(wanted), np.int64)
+        costs[wanted] = self.packer.sizes(bank)[: len(right)] + 1
+        reply_tokens = offsets_of(costs)
         return Examples(windows.tokens + reply_tokens[windows.end] - reply_tokens[windows.fresh], batch)
 
     def forward(self, batch: Choices) -> dict[str, Term]:

@@ -94,8 +94,8 @@ class TurnLabels(Kind):
         labelled = truth.is_valid()
         if not labelled.true_count:
             return {}
-        pairs = (labels.filter(labelled).fill_null("").to_pylist() for labels in (truth, guess))
-        return classification_scores(*pairs, dialogues=owners(offsets)[flags(labelled)], dialogue_count=len(gold))
+        right, given = (labels.filter(labelled).fill_null("").to_pylist() for labels in (truth, guess))
+        return classification_scores(right, given, owners(offsets)[flags(labelled)], len(gold))
 
 
 class Intent(TurnLabels):

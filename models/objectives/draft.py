@@ -93,7 +93,8 @@ class Batch:
 
     def free_text(self) -> Flags:
         """The tokens that no objective has made a target yet."""
-        return np.all([self.packed.is_text, *(targets == NONE for targets in self.token_targets.values())], axis=0)
+        untouched = [targets == NONE for targets in self.token_targets.values()]
+        return np.asarray(np.all([self.packed.is_text, *untouched], axis=0))
 
     def hide_turns(self, name: str, columns: Ints) -> None:
         """Masks one turn of each context (none where the column is NONE), and makes its tokens targets."""

@@ -7,9 +7,11 @@ import deepspeed
 import torch
 from torch import Tensor, nn
 
+from dialoguebert.models.training.optimizers import OPTIMIZERS, Groups
 from dialoguebert.models.training.program import Plan
 
 Engine = Any
+BUCKET = 25_000_000
 
 
 def join_ranks(rendezvous: str | None) -> None:
@@ -27,15 +29,19 @@ def join_ranks(rendezvous: str | None) -> None:
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
 
 
-def parameter_groups(module: nn.Module, plan: Plan) -> list[dict[str, Any]]:
+def parameter_groups(module: nn.Module, plan: Plan) -> Groups:
     """Each group's `rate` multiplies the schedule's learning rate."""
-    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    groups: dict[tuple[float, float, bool], list[nn.Parameter]] = {}
     for name, parameter in module.named_parameters():
         if parameter.requires_grad:
-            rate = 1.0 if ".backbone." in name else plan.head_rate
-            decay = plan.settings.weight_decay if parameter.ndim > 1 else 0.0
-            groups.setdefault((rate, decay), []).append(parameter)
-    return [{"params": members, "rate": rate, "weight_decay": decay} for (rate, decay), members in groups.items()]
+            in_backbone, is_matrix = ".backbone." in name, parameter.ndim > 1
+            rate = 1.0 if in_backbone else plan.head_rate
+            orthogonal = in_backbone and is_matrix and "embeddings" not in name
+            groups.setdefault((rate, plan.settings.weight_decay * is_matrix, orthogonal), []).append(parameter)
+    return [
+        {"params": members, "rate": rate, "weight_decay": decay, "orthogonal": orthogonal}
+        for (rate, decay, orthogonal), members in groups.items()
+    ]
 
 
 def start_engine(module: nn.Module, plan: Plan) -> Engine:
@@ -45,14 +51,21 @@ def start_engine(module: nn.Module, plan: Plan) -> Engine:
     bf16 = precision == "bf16" or (precision == "auto" and on_gpu and torch.cuda.is_bf16_supported(False))
     config = {
         "train_micro_batch_size_per_gpu": 1,  # one packed row
+        "gradient_accumulation_steps": plan.accumulation,
         "gradient_clipping": 1.0,
+        # DeepSpeed's buckets would otherwise take gigabytes, however small the model.
+        "zero_optimization": {"stage": plan.zero_stage, "reduce_bucket_size": BUCKET, "allgather_bucket_size": BUCKET},
         "torch_autocast": {"enabled": bf16, "dtype": "bfloat16"},  # unlike `bf16`, it keeps the weights in fp32
         "steps_per_print": 2**62,
     }
-    optimizer = torch.optim.AdamW(parameter_groups(module, plan), betas=(0.9, 0.98), eps=1e-6, fused=True)
+    optimizer = OPTIMIZERS[plan.optimizer](parameter_groups(module, plan))
     return deepspeed.initialize(model=module, optimizer=optimizer, config=config, dist_init_required=False)[0]
 
 
 def whole_weights(engine: Engine) -> dict[str, Tensor]:
-    """A copy on the CPU."""
-    return {name: weight.detach().to("cpu", copy=True) for name, weight in engine.module.state_dict().items()}
+    """A copy on the CPU. Under ZeRO 3 each weight is gathered in turn, so every rank must call it."""
+    weights = {}
+    for name, weight in engine.module.state_dict(keep_vars=True).items():
+        with deepspeed.zero.GatheredParameters([weight]):
+            weights[name] = weight.detach().to("cpu", copy=True)
+    return weights

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -40,11 +41,13 @@ def train(program: Program, checkpoint_folder: Path, report: Report) -> tuple[di
     """Runs the program's plan from its newest checkpoint, and returns the weights to keep."""
     plan = program.plan
     engine = start_engine(program.module, plan)
-    checkpoints = Checkpoints(engine, checkpoint_folder)
+    # ZeRO splits a checkpoint among the ranks, so only the same split can resume from it.
+    split = f"zero-{plan.zero_stage}-on-{rank_count()}" if plan.zero_stage else ""
+    checkpoints = Checkpoints(engine, checkpoint_folder / split)
     progress = Progress(**checkpoints.resume() or {})
     report({"step": progress.step, "steps": plan.steps, "resumed": progress.step > 0})
     validation_batches = program.validation_batches()
-    batches = prefetched(program.batch, range(progress.step, plan.steps))
+    batches = prefetched(program.batch, range(progress.step * plan.accumulation, plan.steps * plan.accumulation))
     meter = Meter()
     engine.train()
 
@@ -52,12 +55,12 @@ def train(program: Program, checkpoint_folder: Path, report: Report) -> tuple[di
         torch.manual_seed(hash((plan.seed, step, rank())))  # dropout, too, depends on the step alone
         for group in engine.optimizer.param_groups:
             group["lr"] = group["rate"] * learning_rate(plan, step)
-        batch = next(batches)
-        terms = engine(batch)
-        # Each term is already a share of the whole batch's mean, and DeepSpeed averages over ranks.
-        engine.backward(rank_count() * sum(term.weight * term.loss for term in terms.values()))
-        engine.step()
-        meter.add(batch, terms)
+        for batch in islice(batches, plan.accumulation):
+            terms = engine(batch)
+            # Each term is already a share of the whole batch's mean, and DeepSpeed averages over ranks.
+            engine.backward(rank_count() * sum(term.weight * term.loss for term in terms.values()))
+            engine.step()
+            meter.add(batch, terms)
         progress.step = step
 
         last = step == plan.steps

@@ -53,6 +53,10 @@ class Plan:
     """Whether to end with the weights that did best in validation, rather than the last."""
     head_rate: float = 1.0
     """How much faster than the backbone the other weights learn."""
+    optimizer: str = "adamw"
+    accumulation: int = 1
+    """Batches in one step."""
+    zero_stage: int = 0
 
 
 class Program(ABC):

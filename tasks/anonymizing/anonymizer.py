@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
 from dialoguebert.data_contracts.config import AnonymizeConfig
@@ -23,6 +24,8 @@ from dialoguebert.tasks.anonymizing.placeholders import KINDS
 from dialoguebert.tasks.anonymizing.scan import Scan
 
 LABELS = ("intent", "emotion", "entities", "outcome", "reply_to")
+TIME = r"^([-\d\s:.,/+TZ年月日]|[ap]m|utc|gmt|at|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6})+$"
+"""Anything else in a `time` field is dropped: no detector looks there."""
 EDITS = pl.Schema({"turn": pl.Int64, "start": pl.Int64, "end": pl.Int64, "new": pl.String})
 
 
@@ -53,7 +56,9 @@ class Anonymizer:
         """For a cache key, which is stored: the user's lists may be personal, so only their digests go in."""
         if not self.config.enabled:
             return {"anonymize.enabled": False}
-        return {name: digest_of(value) for name, value in self.config.keyed("anonymize").items()} | {"the tagger": data_digest()}
+        return {name: digest_of(value) for name, value in self.config.keyed("anonymize").items()} | {
+            "the tagger": data_digest()
+        }
 
     def apply(self, dialogues: pa.Table, invent: bool | None, salt: int = 0) -> Anonymized:
         """With `invent` None, the dialogues that have labels get invented values. `salt` varies what is invented."""
@@ -67,7 +72,9 @@ class Anonymizer:
         placeholder = pl.format("<{}_{}>", "kind", "number")
         edits, renamed = (each.with_columns(new=placeholder) for each in (spans, named))
         masked = rewritten(dialogues, scan, edits, renamed)
-        counts = Counter(dict(spans["kind"].value_counts().iter_rows())) + Counter(SPEAKER=named.n_unique(["dialogue", "number"]))
+        counts = Counter(dict(spans["kind"].value_counts().iter_rows())) + Counter(
+            SPEAKER=named.n_unique(["dialogue", "number"])
+        )
         inventing = pl.Series(has_labels(dialogues) if invent is None else np.full(len(dialogues), invent))
         if not inventing.any():
             return Anonymized(masked, masked, counts)
@@ -90,10 +97,14 @@ def has_labels(dialogues: pa.Table) -> Flags:
     return (np.bincount(owners(offsets), labelled, len(dialogues)) > 0) | flags(dialogues["candidates"].is_valid())
 
 
-def invented(scan: Scan, masked: pa.Table, spans: pl.DataFrame, named: pl.DataFrame, salt: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+def invented(
+    scan: Scan, masked: pa.Table, spans: pl.DataFrame, named: pl.DataFrame, salt: int
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Edits of the text and new speakers. Seeds come from the text with placeholders, and so reveal nothing."""
     turns, offsets = flatten(masked["turns"])
-    spans = spans.with_columns(spelt=pl.Series(scan.original.slices(spans["start"].to_numpy(), spans["end"].to_numpy())))
+    spans = spans.with_columns(
+        spelt=pl.Series(scan.original.slices(spans["start"].to_numpy(), spans["end"].to_numpy()))
+    )
     named = named.with_columns(spelt=scan.turns["speaker"].gather(named["turn"]))
     values = pl.concat([spans, named]).group_by("dialogue").agg("spelt")
     endings = turns.field("text").take(offsets[values["dialogue"].to_numpy() + 1] - 1).to_pylist()
@@ -101,7 +112,9 @@ def invented(scan: Scan, masked: pa.Table, spans: pl.DataFrame, named: pl.DataFr
         dialogue: Inventor(xxh3_64_intdigest(f"{salt} {dialogue} {ending}".encode()), spelt)
         for (dialogue, spelt), ending in zip(values.iter_rows(), endings, strict=True)
     }
-    speakers = [inventors[dialogue].whole("NAME", spelt) for dialogue, spelt in named.select("dialogue", "spelt").iter_rows()]
+    speakers = [
+        inventors[dialogue].whole("NAME", spelt) for dialogue, spelt in named.select("dialogue", "spelt").iter_rows()
+    ]
     edits = [
         (turn, start + first, start + last, new)
         for turn, dialogue, start, kind, spelt in spans.select("turn", "dialogue", "start", "kind", "spelt").iter_rows()
@@ -112,10 +125,12 @@ def invented(scan: Scan, masked: pa.Table, spans: pl.DataFrame, named: pl.DataFr
 
 def rewritten(dialogues: pa.Table, scan: Scan, edits: pl.DataFrame, renamed: pl.DataFrame) -> pa.Table:
     turn, start, end = (edits[name].to_numpy() for name in ("turn", "start", "end"))
+    times = scan.fields.field("time")
     fields = {
         "text": scan.original.edited(turn, start, end, edits["new"].to_arrow()),
         "speaker": scan.turns["speaker"].clone().scatter(renamed["turn"], renamed["new"]).to_arrow(),
         "entities": moved_entities(scan, edits),
+        "time": pc.if_else(pc.match_substring_regex(times, TIME, ignore_case=True), times, None),
     }
     count = len(flatten(dialogues["turns"])[0])
     dialogues = with_turn_fields(dialogues, "turns", **{name: values[:count] for name, values in fields.items()})
@@ -136,5 +151,7 @@ def moved_entities(scan: Scan, edits: pl.DataFrame) -> pa.Array:
     first = np.minimum(first, np.append(start, np.iinfo(np.int64).max)[done]) + growth[done]
     last = np.maximum(last, np.append(0, end)[begun]) + growth[begun]
     origin = origin + growth[np.searchsorted(end, origin, "right")]
-    moved = pa.StructArray.from_arrays([first - origin, last - origin, entities.field("label")], ENTITY.names).cast(ENTITY)
+    moved = pa.StructArray.from_arrays([first - origin, last - origin, entities.field("label")], ENTITY.names).cast(
+        ENTITY
+    )
     return pa.ListArray.from_arrays(offsets, moved, mask=lists.is_null())

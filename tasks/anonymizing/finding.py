@@ -9,7 +9,7 @@ from dialoguebert.data_contracts.config import AnonymizeConfig
 from dialoguebert.data_contracts.ragged import Flags, ranges
 from dialoguebert.tasks.anonymizing.detectors import DETECTORS
 from dialoguebert.tasks.anonymizing.detectors.numbers import classified_codes
-from dialoguebert.tasks.anonymizing.detectors.online import URL
+from dialoguebert.tasks.anonymizing.detectors.urls import A_LINK, URL
 from dialoguebert.tasks.anonymizing.placeholders import PLACEHOLDER
 from dialoguebert.tasks.anonymizing.recurrence import recurrences, speakers
 from dialoguebert.tasks.anonymizing.rules import SPANS, Rule
@@ -25,9 +25,17 @@ def find_personal(scan: Scan, config: AnonymizeConfig) -> tuple[pl.DataFrame, pl
     allowed = covered(scan, scan.occurrences(phrases(config.allow)), scan.matches(PLACEHOLDER, cased=True))
     own = [Rule(kind, pattern, cased=True)(scan) for kind, pattern in config.patterns.items()]
     denied = scan.occurrences(phrases(config.deny)).select("turn", "start", "end", kind=pl.lit("PRIVATE")).cast(SPANS)
-    ruled = pl.concat([*own, *(detector(scan) for detector in DETECTORS)])
+    # The numbers in a link to a public page are the page's, not a person's.
+    links = covered(scan, scan.matches(URL, turns=scan.having(A_LINK)))
+    ruled = pl.concat([detector(scan) for detector in DETECTORS])
+    ruled = pl.concat(
+        [
+            *own,
+            ruled.filter(~(pl.col("kind").is_in(["NUMBER", "PHONE"]) & pl.Series(links[ruled["end"].to_numpy() - 1]))),
+        ]
+    )
 
-    harmless = covered(scan, scan.once(classified_codes).filter("harmless"), scan.matches(URL))
+    harmless = links | covered(scan, scan.once(classified_codes).filter("harmless"))
     certain = covered(scan, ruled.filter(~pl.col("kind").is_in(["NAME", "ADDRESS"])))
     found = pl.concat([ruled, tag(scan, allowed | harmless | certain)]).filter(~pl.col("kind").is_in(config.keep))
     found = with_values(scan, merged(scan, pl.concat([denied, outside(found, allowed)])))
@@ -41,7 +49,9 @@ def find_personal(scan: Scan, config: AnonymizeConfig) -> tuple[pl.DataFrame, pl
 
 
 def phrases(listed: Sequence[str]) -> pl.Series:
-    cleaned = pl.select(folded(pl.lit(pl.Series(listed, dtype=pl.String))).str.to_lowercase().str.strip_chars()).to_series()
+    cleaned = pl.select(
+        folded(pl.lit(pl.Series(listed, dtype=pl.String))).str.to_lowercase().str.strip_chars()
+    ).to_series()
     return cleaned.filter(cleaned != "")
 
 
@@ -72,7 +82,9 @@ def merged(scan: Scan, spans: pl.DataFrame) -> pl.DataFrame:
     between = pl.Series(scan.lower.slices(np.clip(reach, start - 4, start), start))
     kind = pl.col("kind")
     adjoins = (kind == kind.shift()) & (pl.col("turn") == pl.col("turn").shift())
-    adjoins &= (kind == "ADDRESS") & between.str.contains(r"^[\s,.]{0,3}$") | (kind == "NAME") & between.is_in([" ", "-", "'", ""])
+    adjoins &= (kind == "ADDRESS") & between.str.contains(r"^[\s,.]{0,3}$") | (kind == "NAME") & between.is_in(
+        [" ", "-", "'", ""]
+    )
     cluster = (pl.lit(pl.Series(start >= reach)) & ~adjoins.fill_null(False)).cum_sum()
     return (
         spans.with_columns(cluster=cluster)
@@ -86,7 +98,9 @@ def merged(scan: Scan, spans: pl.DataFrame) -> pl.DataFrame:
 def numbered(spans: pl.DataFrame, named: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Numbers count from 1 for each kind, in order of appearance. Spacing and punctuation make no new value."""
     plain = pl.col("value").str.replace_all(r"[^\pL\pN]", "")
-    identity = pl.when(pl.col("kind") == "PHONE").then(plain.str.tail(9)).when(plain == "").then("value").otherwise(plain)
+    identity = (
+        pl.when(pl.col("kind") == "PHONE").then(plain.str.tail(9)).when(plain == "").then("value").otherwise(plain)
+    )
     both = pl.concat([named, spans], how="diagonal").with_columns(identity=identity)
     same = ["dialogue", "kind", "identity"]
     firsts = both.sort("turn", maintain_order=True).unique(same, keep="first", maintain_order=True)

@@ -26,7 +26,9 @@ UUID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 def id_key() -> bytes:
     """Kept away from the work folder: with the key, a phone number could be found again by trying them all."""
-    return os.environ.get(KEY_VARIABLE, "").encode() or stored_key(platformdirs.user_config_path("dialoguebert") / "id.key")
+    return os.environ.get(KEY_VARIABLE, "").encode() or stored_key(
+        platformdirs.user_config_path("dialoguebert") / "id.key"
+    )
 
 
 @cache
@@ -49,12 +51,28 @@ def safe_ids(ids: pl.Series, found: pl.DataFrame) -> pl.Series:
     frame = frame.with_columns(plain=folded(pl.col("id")).str.to_lowercase().str.replace_all(UUID, ""))
     word, plain = pl.col("word"), pl.col("plain")
     names = lexicon().filter((pl.col("given") | pl.col("family")) & ~pl.col("ordinary") & (word.str.len_chars() > 3))
-    words = frame.select("dialogue", word=plain.str.extract_all(r"[\pL\pN]+")).explode("word").with_columns(word.str.strip_chars_end("0123456789"))
-    repeated = found.join(frame, "dialogue").filter(
-        plain.str.replace_all(r"[^\pL\pN]", "").str.contains(pl.col("identity"), literal=True), pl.col("identity").str.len_chars() > 3
+    words = (
+        frame.select("dialogue", word=plain.str.extract_all(r"[\pL\pN]+"))
+        .explode("word")
+        .with_columns(word.str.strip_chars_end("0123456789"))
     )
-    rows = pl.concat([each["dialogue"] for each in (frame.filter(plain.str.contains(PERSONAL)), words.join(names, "word", "semi"), repeated)]).unique().sort()
+    repeated = found.join(frame, "dialogue").filter(
+        plain.str.replace_all(r"[^\pL\pN]", "").str.contains(pl.col("identity"), literal=True),
+        pl.col("identity").str.len_chars() > 3,
+    )
+    rows = (
+        pl.concat(
+            [
+                each["dialogue"]
+                for each in (frame.filter(plain.str.contains(PERSONAL)), words.join(names, "word", "semi"), repeated)
+            ]
+        )
+        .unique()
+        .sort()
+    )
     if not len(rows):
         return ids
     key = id_key()
-    return ids.clone().scatter(rows, [hmac.new(key, each.encode(), "sha256").hexdigest()[:24] for each in ids.gather(rows)])
+    return ids.clone().scatter(
+        rows, [hmac.new(key, each.encode(), "sha256").hexdigest()[:24] for each in ids.gather(rows)]
+    )

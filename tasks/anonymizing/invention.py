@@ -12,7 +12,20 @@ from dialoguebert.tasks.anonymizing.rules import HAN
 
 PIECE = re.compile(rf"\d+|[{HAN}]|[^\W\d_{HAN}]+")
 """A value is replaced piece by piece, so signs stay, and an entity that covers part of it keeps its edges."""
-MONTHS = ("january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december")
+MONTHS = (
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+)
 ALIKE = (
     ("street", "road", "avenue", "lane", "drive", "court", "crescent", "terrace", "boulevard"),
     ("st", "rd", "ave", "ln", "dr", "ct", "blvd"),
@@ -50,7 +63,9 @@ class Inventor:
 
     def edits(self, kind: str, value: str) -> list[tuple[int, int, str]]:
         """The start and end of each piece within the value, and its stand-in."""
-        return [(*piece.span(), self.stand_in(kind, piece[0], first=not n)) for n, piece in enumerate(PIECE.finditer(value))]
+        return [
+            (*piece.span(), self.stand_in(kind, piece[0], first=not n)) for n, piece in enumerate(PIECE.finditer(value))
+        ]
 
     def whole(self, kind: str, value: str) -> str:
         edits = iter(self.edits(kind, value))

@@ -17,14 +17,11 @@ class Joined:
         self.bytes = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
         self.byte_offsets = bounds - bounds[0]
         self.offsets = offsets_of(pc.utf8_length(texts).to_numpy())
-        self.extra_bytes = np.flatnonzero((self.bytes & 0xC0) == 0x80)  # those that continue a character
-        self.extra_places = self.extra_bytes - np.arange(len(self.extra_bytes))
+        extra_bytes = np.flatnonzero((self.bytes & 0xC0) == 0x80)  # those that continue a character
+        self.extra_places = extra_bytes - np.arange(len(extra_bytes))
 
     def to_bytes(self, places: Ints) -> Ints:
         return places + np.searchsorted(self.extra_places, places, "right")
-
-    def to_places(self, bytes_before: Ints) -> Ints:
-        return bytes_before - np.searchsorted(self.extra_bytes, bytes_before)
 
     def slices(self, starts: Ints, ends: Ints) -> pa.Array:
         first, last = self.to_bytes(starts), self.to_bytes(ends)

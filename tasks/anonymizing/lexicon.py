@@ -20,11 +20,5 @@ def words_that_are(trait: str) -> pl.Series:
     return lexicon().filter(trait)["word"]
 
 
-@cache
-def ordinary_words() -> frozenset[str]:
-    return frozenset(words_that_are("ordinary"))
-
-
-@cache
-def name_words() -> frozenset[str]:
-    return frozenset(words_that_are("given")) | frozenset(words_that_are("family"))
+def is_listed(word: pl.Expr, trait: str) -> pl.Expr:
+    return word.is_in(words_that_are(trait).implode())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from dialoguebert.tasks.anonymizing.lexicon import is_listed
 from dialoguebert.tasks.anonymizing.scan import Scan
 
 Detector = Callable[[Scan], pl.DataFrame]
@@ -15,6 +16,9 @@ B = r"(?-u:\b)"
 """A word's edge. Unlike `\\b`, it holds between a Chinese character and a digit, and it keeps the fast engine."""
 LATIN = "a-zß-öø-ɏḀ-ỿ"
 HAN = "一-鿿"
+A_DIGIT, CHINESE = "[0-9]", f"[{HAN}]"
+
+DIGITS, LENGTH = pl.col("value").str.count_matches("[0-9]"), pl.col("value").str.len_chars()
 
 
 def value_is(pattern: str) -> pl.Expr:
@@ -53,12 +57,16 @@ OPENS_TURN = preceded_by(
     rf"|be|here|you|go|of|course|number|one|try|use){B}|[好的是嗯哦就我。])*"
 )
 """Nothing but filler comes before it."""
-CLOSES_TURN = followed_by(rf"(?:[\s,.!?。]|thanks?|you|thx|please|pls|i think|谢谢)*$")
+CLOSES_TURN = followed_by(r"(?:[\s,.!?。]|thanks?|you|thx|please|pls|i think|谢谢)*$")
+IS_COINED = ~pl.col("value").str.extract_all("[^-']+").list.eval(is_listed(pl.element(), "ordinary")).list.all()
+"""Not a word, nor words joined by hyphens."""
 
 
-def cued_by(cue: str) -> pl.Expr:
-    """The cue comes just before it, or just after it, or it answers a turn that has the cue."""
-    return preceded_by(cue + LINK) | followed_by(rf" ?(?:is|was|是|为) ?(?:my|your|the|our|我的|您的)? ?(?:\w+ )?{cue}") | (OPENS_TURN & prompted_by(cue))
+def beside(cue: str) -> pl.Expr:
+    """The cue comes just before it, or just after, as in "123456 is your code"."""
+    return preceded_by(cue + LINK) | followed_by(
+        f" ?(?:is|was|是|为) ?(?:my|your|the|our|我的|您的)? ?(?:[a-z]+ )?{cue}"
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +80,16 @@ class Rule:
     valid: Callable[[str], bool] | None = None
     """A check in Python, spent only on the matches that are left."""
     cased: bool = False
+    needs: str = ""
+    """Looks only at turns that match this. It saves time where several rules share it, as it is tried once."""
+    asked: str = ""
+    """Looks only at turns that answer one which matches this."""
 
     def __call__(self, scan: Scan) -> pl.DataFrame:
-        found = scan.matches(self.pattern, self.before, cased=self.cased)
+        turns = scan.having(self.needs)
+        if self.asked:
+            turns = turns.join(scan.having(self.asked).select(prompt="turn"), "prompt", "semi", maintain_order="left")
+        found = scan.matches(self.pattern, self.before, turns, cased=self.cased)
         if len(found) and self.when is not None:
             found = found.filter(self.when)
         if len(found) and self.valid:

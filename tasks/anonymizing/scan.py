@@ -26,7 +26,8 @@ FOLDED = {
 SPACE, LETTER, DIGIT, SIGN, HAN = range(5)
 LEFT, RIGHT, QUESTION = 60, 30, 160
 MATCHES = pl.Schema(
-    dict.fromkeys(("turn", "start", "end"), pl.Int64()) | dict.fromkeys(("value", "left", "right", "prompt"), pl.String())
+    dict.fromkeys(("turn", "start", "end"), pl.Int64())
+    | dict.fromkeys(("value", "left", "right", "prompt"), pl.String())
 )
 
 
@@ -68,6 +69,7 @@ class Scan:
         prompt = np.concatenate([prompt, offsets[owners(candidate_offsets) + 1] - 1])
         self.turns = frame.with_columns(prompt=pl.Series(prompt).replace(-1, None))
         self.lower = Joined(self.turns["lower"].to_arrow())
+        self.subsets = {"": self.turns}
         self.results: dict[Callable[[Scan], pl.DataFrame], pl.DataFrame] = {}
 
     def once(self, analysis: Callable[["Scan"], pl.DataFrame]) -> pl.DataFrame:
@@ -76,13 +78,22 @@ class Scan:
             self.results[analysis] = analysis(self)
         return self.results[analysis]
 
-    def matches(self, value: str, before: str = "", *, cased: bool = False) -> pl.DataFrame:
+    def having(self, pattern: str) -> pl.DataFrame:
+        """The turns whose lower-case text matches."""
+        if pattern not in self.subsets:
+            self.subsets[pattern] = self.turns.filter(pl.col("lower").str.contains(pattern))
+        return self.subsets[pattern]
+
+    def matches(
+        self, value: str, before: str = "", turns: pl.DataFrame | None = None, *, cased: bool = False
+    ) -> pl.DataFrame:
         """Where `value` follows `before`, with its surroundings. Polars' regex engine takes linear time."""
         text = pl.col("text" if cased else "lower")
         # Polars gives no places for matches, so they are marked, and the pieces between the marks are measured.
         pattern = f"(?P<before>{before})(?P<value>{value})" if before else value
         marked = f"${{before}}{MARK}${{value}}{MARK}" if before else f"{MARK}${{0}}{MARK}"
-        hits = self.turns.select("turn", "start", text).filter(text.str.contains(pattern))
+        hits = (self.turns if turns is None else turns).select("turn", "start", text)
+        hits = hits.filter(text.str.contains(pattern)) if len(hits) else hits
         if not len(hits):
             return pl.DataFrame(schema=MATCHES)
         pieces, offsets = flatten(hits.select(text.str.replace_all(pattern, marked).str.split(MARK)).to_arrow()[0])
@@ -94,14 +105,14 @@ class Scan:
 
     def occurrences(self, phrases: pl.Series, turns: pl.DataFrame | None = None) -> pl.DataFrame:
         """Every place where one of the lower-case phrases stands as a whole, and not inside a longer word or number."""
-        turns = self.turns if turns is None else turns
+        turns = (self.turns if turns is None else turns)[: None if len(phrases) else 0]
         lower, options = pl.col("lower").str, phrases.implode()
         found = turns.select(
             "turn", at=lower.find_many(options, overlapping=True), value=lower.extract_many(options, overlapping=True)
         )
         found = found.filter(pl.col("at").list.len() > 0).explode("at", "value")
         turn = found["turn"].to_numpy()
-        start = self.lower.to_places(self.lower.byte_offsets[turn] + found["at"].to_numpy())
+        start = self.lower.offsets[turn] + found["at"].to_numpy()
         end = start + found["value"].str.len_chars().to_numpy()
         whole = self.breaks[start] & self.breaks[end]
         return found.select("turn", start=start, end=end, value="value").filter(whole)
@@ -139,4 +150,6 @@ def character_classes() -> NDArray[np.uint8]:
     """By code point. Those past the table are signs, such as emoji."""
     characters = pl.Series(list(np.arange(0xD800, dtype=np.uint32).tobytes().decode("utf-32-le")))
     patterns = {SPACE: r"[^\S\n]", HAN: r"\p{Han}", DIGIT: "[0-9]", LETTER: r"[\pL\pM]"}
-    return np.select([characters.str.contains(each) for each in patterns.values()], list(patterns), SIGN).astype(np.uint8)
+    return np.select([characters.str.contains(each) for each in patterns.values()], list(patterns), SIGN).astype(
+        np.uint8
+    )

@@ -1,6 +1,7 @@
 """A small convolutional network for what rules cannot settle: names, addresses, and values typed without their signs.
 
-It reads only the stretches around suspect words, with a summary of the turn and of the turn that it answers.
+A linear gate first clears most suspect words. The network reads only the stretches around the rest, with a summary of
+the turn and of the turn that it answers.
 `scripts/train_tagger.py` trains it.
 """
 
@@ -11,21 +12,26 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
+from threadpoolctl import ThreadpoolController
 
-from dialoguebert.data_contracts.ragged import Flags
+from dialoguebert.data_contracts.ragged import Flags, Ints
 from dialoguebert.tasks.anonymizing.lexicon import DATA
 from dialoguebert.tasks.anonymizing.rules import SPANS
 from dialoguebert.tasks.anonymizing.scan import SIGN, Scan
-from dialoguebert.tasks.anonymizing.words import Words
+from dialoguebert.tasks.anonymizing.words import GATE_WINDOW, Words
 
 TAGS = ("", "NAME", "ADDRESS", "EMAIL", "NUMBER", "SECRET")
 DILATIONS = (1, 2, 1, 2)
-CAUTION = 0.5
-"""Added to the logits of personal tags: a leak costs more than a lost word."""
+SURE, PLAUSIBLE = 0.4, 0.15
+"""A span needs one word with the first chance of being personal, and takes in neighbours with the second."""
+GATE = -5.0
+"""The gate's logit below which a suspect is let go: a chance of about 1 in 150."""
 BLOCK = 2048
 """Rows at a time, so that they stay in the processor's cache."""
 
 Matrix = NDArray[np.float32]
+
+blas = cache(ThreadpoolController)
 
 
 @cache
@@ -34,15 +40,28 @@ def weights() -> dict[str, Matrix]:
     return {name: weight.astype(np.float32) for name, weight in stored.items()}
 
 
-def logits(scan: Scan, words: Words) -> tuple[NDArray[np.int64], Matrix]:
+def with_empty_row(matrix: Matrix) -> Matrix:
+    return np.pad(matrix, ((0, 1), (0, 0)))
+
+
+def logits(scan: Scan, words: Words) -> tuple[Ints, Matrix]:
     """The words that were read, and [words, tags]."""
     w = weights()
-    chosen, rows, count = words.stretches()
     spellings = words.features @ w["features"] + w["vectors"][words.vector] @ w["meaning"]
-    turns = np.vstack([words.bags(len(scan.turns)) @ spellings, np.zeros_like(spellings[:1])])
+    turns = with_empty_row(words.bags(len(scan.turns)) @ spellings)
+    prompts = scan.turns["prompt"].fill_null(-1).to_numpy()
+
+    suspects, around = words.neighbours()
+    own = words.turn[suspects]
+    gate = with_empty_row(spellings @ w["gate"])[around, np.arange(GATE_WINDOW)].sum(axis=1)
+    gate += (
+        w["gate_placing"][words.placing[suspects]]
+        + (turns @ w["gate_turn"])[own]
+        + (turns @ w["gate_prompt"])[prompts[own]]
+    )
+    chosen, rows, count = words.stretches(suspects[gate > GATE])
     read, turn = np.unique(words.turn[chosen], return_inverse=True)
-    prompts = scan.turns["prompt"].fill_null(-1).to_numpy()[read]
-    context = np.tanh(turns[read] @ w["turn"]) + np.tanh(turns[prompts] @ w["prompt"])
+    context = np.tanh(turns[read] @ w["turn"]) + np.tanh(turns[prompts[read]] @ w["prompt"])
 
     scores = np.empty((len(chosen), len(TAGS)), np.float32)
     margin = sum(DILATIONS)
@@ -69,15 +88,19 @@ def tag(scan: Scan, settled: Flags) -> pl.DataFrame:
     words = Words.of(scan)
     if not words.suspect.any():
         return pl.DataFrame(schema=SPANS)
-    chosen, scores = logits(scan, words)
+    with blas().limit(limits=1):  # on matrices this small, more threads only spin
+        chosen, scores = logits(scan, words)
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    personal = (odds[:, 1:].sum(axis=1) * np.exp(CAUTION) > odds[:, 0]) & ~settled[words.start[chosen]]
+    chance = (1 - odds[:, 0] / odds.sum(axis=1)) * ~settled[words.start[chosen]]
+    personal = chance > PLAUSIBLE
     word, kind = chosen[personal], scores[personal, 1:].argmax(axis=1) + 1
-    tagged = pl.DataFrame({"word": word, "turn": words.turn[word], "start": words.start[word], "end": words.end[word], "kind": kind})
+    tagged = pl.DataFrame({"word": word, "turn": words.turn[word], "start": words.start[word], "end": words.end[word]})
+    tagged = tagged.with_columns(kind=kind, sure=chance[personal] > SURE, suspect=words.suspect[word])
     run = pl.struct(pl.col("word") - pl.int_range(pl.len()), "turn", "kind").rle_id()
     return (
         tagged.with_columns(run=run)
         .filter(scan.classes[words.start[word]] != SIGN)  # signs join words, but do not start or end a span
+        .filter((pl.col("sure").any() & (pl.col("suspect").any() | (pl.col("sure").sum() > 1))).over("run"))
         .group_by("run", maintain_order=True)
         .agg(pl.col("turn", "start").first(), pl.col("end").last(), pl.col("kind").first())
         .select("turn", "start", "end", pl.col("kind").replace_strict(dict(enumerate(TAGS)), return_dtype=pl.String))

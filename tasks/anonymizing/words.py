@@ -15,9 +15,20 @@ from dialoguebert.tasks.anonymizing.scan import DIGIT, HAN, SIGN, SPACE, Scan
 
 REACH = 3
 """The tagger reads this many words on each side of a suspect."""
+GATE_WINDOW = 5
 GAP = 2
 """Empty rows between stretches, as wide as the widest dilation, so that no stretch sees another."""
-SHAPES = (r"^\p{Ll}+$", r"^\p{Lu}\p{Ll}+$", r"^\p{Lu}+$", r"^\p{Lu}.*\p{Ll}", r"^\p{Ll}", "^0", "^(19|20)[0-9][0-9]$", "^[0-9]+00$", "^[0-9]")
+SHAPES = (
+    r"^\p{Ll}+$",
+    r"^\p{Lu}\p{Ll}+$",
+    r"^\p{Lu}+$",
+    r"^\p{Lu}.*\p{Ll}",
+    r"^\p{Ll}",
+    "^0",
+    "^(19|20)[0-9][0-9]$",
+    "^[0-9]+00$",
+    "^[0-9]",
+)
 LENGTHS, TRIGRAMS, COMMON_WORDS = 13, 4096, 1500
 FEATURE_SIZES = ((len(SHAPES) + 1) * LENGTHS, (len(SHAPES) + 1) * 2 ** (len(TRAITS) + 1), COMMON_WORDS + 1, TRIGRAMS)
 PLACINGS = 16
@@ -26,7 +37,9 @@ PLACINGS = 16
 @cache
 def word_table() -> pl.DataFrame:
     traits = pl.sum_horizontal(pl.col(trait).cast(pl.Int64) * 2**bit for bit, trait in enumerate(TRAITS))
-    return lexicon().select("word", "rank", "vector", "ordinary", traits=traits, named=pl.col("given") | pl.col("family"))
+    return lexicon().select(
+        "word", "rank", "vector", "ordinary", traits=traits, named=pl.col("given") | pl.col("family")
+    )
 
 
 @dataclass(frozen=True)
@@ -52,9 +65,13 @@ class Words:
         turn = owners(offsets)
         coded = Joined(scan.turns["text"].to_arrow()).slices(start, end).dictionary_encode()
         spelling = coded.indices.to_numpy().astype(np.int64)
-        spellings = pl.DataFrame({"spelt": pl.Series(coded.dictionary)}).with_columns(word=pl.col("spelt").str.to_lowercase())
+        spellings = pl.DataFrame({"spelt": pl.Series(coded.dictionary)}).with_columns(
+            word=pl.col("spelt").str.to_lowercase()
+        )
         spellings = spellings.join(word_table(), "word", "left", maintain_order="left").with_columns(
-            shape=pl.coalesce(*(pl.when(pl.col("spelt").str.contains(each)).then(n) for n, each in enumerate(SHAPES)), len(SHAPES))
+            shape=pl.coalesce(
+                *(pl.when(pl.col("spelt").str.contains(each)).then(n) for n, each in enumerate(SHAPES)), len(SHAPES)
+            )
         )
 
         first = places(offsets) == 0
@@ -63,24 +80,39 @@ class Words:
         placing = glued + 2 * first + 4 * np.roll(first, -1) + 8 * mixed_case[turn]
 
         is_letters, common = pl.col("word").str.contains(r"^\pL\pL"), pl.col("rank").fill_null(COMMON_WORDS) < 150
-        always, if_capital, ends_sentence = spellings.select(
-            always=is_letters & ~common & (~pl.col("ordinary").fill_null(False) | pl.col("named")) | pl.col("word").str.contains("^[0-9]{3}"),
-            if_capital=is_letters & pl.col("shape").is_between(1, 3) & (~common | pl.col("named")),
-            ends_sentence=pl.col("word").is_in([".", "?", "!"]),
-        ).fill_null(False).to_numpy().T
+        always, if_capital, ends_sentence = (
+            spellings.select(
+                always=is_letters & ~common & (~pl.col("ordinary").fill_null(False) | pl.col("named"))
+                | pl.col("word").str.contains("^[0-9]{3}"),
+                if_capital=is_letters & pl.col("shape").is_between(1, 3) & (~common | pl.col("named")),
+                ends_sentence=pl.col("word").is_in([".", "?", "!"]),
+            )
+            .fill_null(False)
+            .to_numpy()
+            .T
+        )
         opens_sentence = (first | np.roll(ends_sentence[spelling], 1)) & (np.diff(offsets)[turn] > 2)
-        suspect = always[spelling] | if_capital[spelling] & ~opens_sentence | (classes == DIGIT) & (glued | np.roll(glued & (classes != SIGN), -1))
+        suspect = (
+            always[spelling]
+            | if_capital[spelling] & ~opens_sentence
+            | (classes == DIGIT) & (glued | np.roll(glued & (classes != SIGN), -1))
+        )
         mostly_chinese = np.bincount(turn, classes == HAN, len(offsets) - 1) * 3 > np.diff(offsets)
         vector = spellings["vector"].fill_null(0).to_numpy().astype(np.int64)
         return cls(turn, start, end, spelling, placing, suspect & ~mostly_chinese[turn], features_of(spellings), vector)
 
-    def stretches(self) -> tuple[Ints, Ints, int]:
-        """The words near a suspect, the row of each when the stretches are laid out with gaps, and the row count."""
-        near = self.suspect.copy()
-        for step in range(1, REACH + 1):
-            same_turn = self.turn[step:] == self.turn[:-step]
-            near[step:] |= self.suspect[:-step] & same_turn
-            near[:-step] |= self.suspect[step:] & same_turn
+    def neighbours(self) -> tuple[Ints, Ints]:
+        """The suspects, and [suspects, GATE_WINDOW] the spellings around each; one past the last where a turn ends."""
+        suspects = np.flatnonzero(self.suspect)
+        around = suspects[:, None] + np.arange(GATE_WINDOW) - GATE_WINDOW // 2
+        turns, spellings = (np.pad(each, (0, GATE_WINDOW), constant_values=-1) for each in (self.turn, self.spelling))
+        return suspects, np.where(turns[around] == self.turn[suspects, None], spellings[around], len(self.vector))
+
+    def stretches(self, suspects: Ints) -> tuple[Ints, Ints, int]:
+        """The words near these, the row of each when the stretches are laid out with gaps, and the row count."""
+        around = (suspects[:, None] + np.arange(-REACH, REACH + 1)).clip(0, len(self.turn) - 1)
+        near = np.zeros(len(self.turn), np.bool_)
+        near[around[self.turn[around] == self.turn[suspects, None]]] = True
         chosen = np.flatnonzero(near)
         opens = (np.diff(chosen, prepend=-2) > 1) | (np.diff(self.turn[chosen], prepend=-1) > 0)
         rows = np.arange(len(chosen)) + GAP * np.cumsum(opens)
@@ -96,15 +128,22 @@ class Words:
 def features_of(spellings: pl.DataFrame) -> csr_array:
     """Shape and length, shape and traits, identity if it is a common word, and letter trigrams."""
     known = pl.col("traits").fill_null(0) * 2 + pl.col("vector").is_not_null()
-    whole = spellings.select(
-        length=pl.col("shape") * LENGTHS + pl.col("word").str.len_chars().clip(upper_bound=LENGTHS) - 1,
-        traits=pl.col("shape") * 2 ** (len(TRAITS) + 1) + known,
-        identity=pl.col("rank").fill_null(COMMON_WORDS).clip(upper_bound=COMMON_WORDS),
-    ).cast(pl.Int64).to_numpy()
+    whole = (
+        spellings.select(
+            length=pl.col("shape") * LENGTHS + pl.col("word").str.len_chars().clip(upper_bound=LENGTHS) - 1,
+            traits=pl.col("shape") * 2 ** (len(TRAITS) + 1) + known,
+            identity=pl.col("rank").fill_null(COMMON_WORDS).clip(upper_bound=COMMON_WORDS),
+        )
+        .cast(pl.Int64)
+        .to_numpy()
+    )
     bounded = Joined(("^" + spellings["word"].str.tail(20).str.replace_all("[0-9]", "0") + "$").to_arrow())
     letters, word = bounded.bytes.astype(np.uint64), owners(bounded.byte_offsets)
     inside = np.flatnonzero(word[2:] == word[:-2])
-    trigrams = scramble(letters[inside] << np.uint64(16) | letters[inside + 1] << np.uint64(8) | letters[inside + 2]) % TRIGRAMS
+    trigrams = (
+        scramble(letters[inside] << np.uint64(16) | letters[inside + 1] << np.uint64(8) | letters[inside + 2])
+        % TRIGRAMS
+    )
 
     firsts = offsets_of(np.array(FEATURE_SIZES))
     rows = np.concatenate([np.repeat(np.arange(len(whole)), 3), word[inside]])

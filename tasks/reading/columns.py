@@ -26,7 +26,7 @@ USUAL_NAMES = {
     "role": ["role", f"({WRITER}|{MESSAGE})(role|type)|side|party|direction|角色|身份", "inbound"],
     "speaker": [
         "speaker",
-        f"(speaker|sender|author|from)(name)?|who|nick(name)?|发送[人者方]|说话人",
+        "(speaker|sender|author|from)(name)?|who|nick(name)?|发送[人者方]|说话人",
         f"{WRITER}(id|name)?",
     ],
     "time": [

@@ -23,7 +23,7 @@ from dialoguebert.tasks.reading.grouping import conversations
 from dialoguebert.tasks.reading.nesting import nested
 from dialoguebert.tasks.reading.sources import Source, find_sources
 
-REJECTED = pl.Schema({"line": pl.Int64, "reason": pl.Categorical()})
+REJECTED = pl.Schema({"line": pl.Int64(), "reason": pl.Categorical()})
 
 log = logging.getLogger(__name__)
 

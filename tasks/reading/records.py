@@ -151,7 +151,7 @@ class DialogueBatch:
         layouts = {keys: layout_of(keys, TURN_FIELDS, self.names) for keys in dict.fromkeys(shapes)}
         if not any("text" in layout for layout in layouts.values()):
             raise self.names.missing("text", shapes[0])
-        own = [
+        own: list[Layout] = [
             {key: layout[key] for key in ("id", "answer", "scores") if key in layout} for layout in self.record_layouts
         ]
         dialogues = pl.DataFrame({"line": self.lines, **columns_of(self.records, own)})

@@ -58,7 +58,7 @@ def anonymize(attempt: Attempt, config: Config) -> Stage:
             for name in FILES:
                 link(part.folder / name, build.out / f"{stem}{name.removeprefix('0')}")
             files[stem] = {"source": source.name, **part.manifest.counts}
-        replaced = sum((Counter(counts["replaced"]) for counts in files.values()), Counter())
+        replaced: Counter[str] = sum((Counter(counts["replaced"]) for counts in files.values()), Counter())
         return {
             "dialogues": sum(counts["dialogues"] for counts in files.values()),
             "replaced": replaced,

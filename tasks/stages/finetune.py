@@ -27,6 +27,7 @@ def finetune(
     pretrained: Artifact | None,
     negatives: Artifact | None,
 ) -> Stage:
+    start: Path | None
     if pretrained:
         start, start_inputs = pretrained.folder, {"the pretrained encoder": pretrained.digest(*WEIGHT_FILES)}
         encoder_settings = {"encoder.dropout": config.encoder.dropout}

@@ -35,12 +35,15 @@ def pretrain(
             shards=encoded.paths("*.arrow"),
             skipped=skipped.folder / SKIPPED,
         )
-        ranks = config.pretrain.processes or min(max(1, gpu_count()), config.pretrain.batch_size)
+        ranks = config.pretrain.processes or min(
+            max(1, gpu_count()), config.pretrain.batch_size // config.pretrain.accumulation
+        )
         return run_job(job, ranks, build) | skipped.manifest.counts
 
     # The key covers which dialogues are skipped, not the labels: correcting one never reruns pretraining.
     inputs = {"the corpus": encoded.digest(), "the skip list": skipped.digest(), "the tokenizer": tokenizer.digest()}
     settings = {**config.pretrain.keyed("pretrain", HOW_IT_RUNS), **encoder_settings, "seed": config.seed}
+    settings["pretrain.optimizer"] = config.pretrain.chosen_optimizer(warm_start=start is not None)
     modules = ["dialoguebert.models.pretraining", "dialoguebert.models.training.worker"]
     return Stage("pretrain", build, inputs | start_inputs, settings, LIBRARIES, modules)
 

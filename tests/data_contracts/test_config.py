@@ -45,6 +45,7 @@ def test_overrides_beat_the_file_and_tasks_inherit(configure):
         ("- a", "must hold `key: value`"),
         ("tasks: {../x: {kind: intent, train: a}}", "should match pattern"),
         ("pretrain: {batch_size: 2, processes: 4}", "at least `processes`"),
+        ("pretrain: {optimizer: lamb, zero_stage: 1}", "lamb needs whole matrices"),
         ("", "nothing to do"),
         ("corpus: nowhere", "nowhere matches no file"),
         ("tasks: {intnet: {train: a.jsonl}}", "Did you mean `intent`?"),

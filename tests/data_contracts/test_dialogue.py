@@ -12,7 +12,12 @@ from dialoguebert.data_contracts.ragged import list_hashes, offsets_of
 FULL = {
     "id": "007",
     "turns": [
-        {"role": "customer", "text": "my 🫖 leaks", "intent": "defect", "entities": [{"start": 3, "end": 4, "label": "item"}]},
+        {
+            "role": "customer",
+            "text": "my 🫖 leaks",
+            "intent": "defect",
+            "entities": [{"start": 3, "end": 4, "label": "item"}],
+        },
         {"role": "agent", "speaker": "a17", "time": "2026-03-01T09:14:00", "text": "A new one?", "entities": []},
         {"text": "yes", "outcome": "accept", "reply_to": [1, 2]},
     ],

@@ -79,7 +79,13 @@ def test_a_second_run_is_cached_with_the_same_scores_also_in_prefects_eyes(proje
     assert project.summary["metrics"] == trained.summary["metrics"]
     assert project.stages["anonymize"]["parts"] == {"ran": 0, "cached": 6}
     with get_client(sync_client=True) as client:
-        while len(cached := [run for run in client.read_task_runs(sort=TaskRunSort.EXPECTED_START_TIME_DESC) if run.state_name == "Cached"]) < len(STAGES):
+        while len(
+            cached := [
+                run
+                for run in client.read_task_runs(sort=TaskRunSort.EXPECTED_START_TIME_DESC)
+                if run.state_name == "Cached"
+            ]
+        ) < len(STAGES):
             pass  # task runs reach the server a moment after they end
     assert {run.name for run in cached} == set(STAGES)
 
@@ -89,8 +95,15 @@ def test_shards_hold_each_dialogue_once_and_pretraining_skips_dev_and_test(train
     assert len(shards) > 2
     assert sum(map(len, shards)) == 121
     assert trained.counts("shard") | {"shards": 0} == {"dialogues": 120, "duplicates": 2, "shards": 0}
-    held_out = 10 + trained.counts("finetune:response")["dev_dialogues"] + trained.counts("evaluate:response")["test_dialogues"]
-    assert 120 - trained.counts("pretrain")["corpus_dialogues"] in (held_out, held_out - 1)  # the repeat may count twice
+    held_out = (
+        10
+        + trained.counts("finetune:response")["dev_dialogues"]
+        + trained.counts("evaluate:response")["test_dialogues"]
+    )
+    assert 120 - trained.counts("pretrain")["corpus_dialogues"] in (
+        held_out,
+        held_out - 1,
+    )  # the repeat may count twice
 
 
 def test_touching_moving_or_copying_a_source_reruns_nothing(project):
@@ -124,7 +137,9 @@ def test_a_changed_setting_reruns_what_uses_it(project):
     assert project.having("stale") == ["pretrain", *INTENT, *RESPONSE]
 
 
-@pytest.mark.parametrize("name", ["anonymize", "tokenizer", "encode", "pretrain", "negatives:response", "finetune:intent"])
+@pytest.mark.parametrize(
+    "name", ["anonymize", "tokenizer", "encode", "pretrain", "negatives:response", "finetune:intent"]
+)
 def test_a_deleted_output_is_rebuilt_the_same_so_nothing_else_reruns(project, name):
     shutil.rmtree(project.output(name))
     assert project.run() == [name]

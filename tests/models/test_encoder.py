@@ -18,7 +18,9 @@ from dialoguebert.models.tokenizer import DialogueTokenizer, adopt_tokenizer
 
 def pack(encoder, dialogues, causal=False):
     tokenized = encoder.tokenizer.tokenize(dialogues)
-    return encoder.packer(512).pack(tokenized, np.arange(len(tokenized.roles)), tokenized.dialogue_offsets, causal=causal)
+    return encoder.packer(512).pack(
+        tokenized, np.arange(len(tokenized.roles)), tokenized.dialogue_offsets, causal=causal
+    )
 
 
 def plain_pool(pooler, hidden):
@@ -52,7 +54,9 @@ def save(encoder, folder):
 
 @pytest.mark.parametrize("causal", [False, True])
 def test_a_packed_batch_gives_the_outputs_and_gradients_of_its_dialogues_alone(encoder, chats, causal):
-    packed = pack(encoder, from_records([dialogue(""), dialogue("hi", "hello"), *chats.slice(0, 6).to_pylist()]), causal)
+    packed = pack(
+        encoder, from_records([dialogue(""), dialogue("hi", "hello"), *chats.slice(0, 6).to_pylist()]), causal
+    )
     hidden = encoder(packed)
     pooled = encoder.pool(hidden, packed.sequence_offsets)
     fast = gradients(encoder, hidden, pooled)
@@ -69,7 +73,9 @@ def test_a_packed_batch_gives_the_outputs_and_gradients_of_its_dialogues_alone(e
 def test_the_pooler_reads_only_its_spans_with_or_without_gradients():
     pooler, hidden = ConvolutionPooler(8), torch.randn(60, 8)
     starts, lengths = np.array([0, 1, 30]), np.array([1, 25, 30])
-    expected = torch.stack([plain_pool(pooler, hidden[start:][:length]) for start, length in zip(starts, lengths, strict=True)])
+    expected = torch.stack(
+        [plain_pool(pooler, hidden[start:][:length]) for start, length in zip(starts, lengths, strict=True)]
+    )
     torch.testing.assert_close(pooler(hidden, starts, lengths), expected, atol=1e-4, rtol=0)
     with torch.no_grad():
         torch.testing.assert_close(pooler(hidden, starts, lengths), expected, atol=1e-4, rtol=0)
@@ -88,12 +94,16 @@ def test_a_warm_start_equals_its_source(tmp_path):
 @pytest.mark.parametrize("kind", ["roberta", "xlm-roberta", "distilbert", "modernbert"])
 def test_other_backbones_pack_and_reload_exactly(kind, tokenizer, chats, tmp_path):
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
-    config = transformers.AutoConfig.for_model(kind, vocab_size=len(tokenizer), pad_token_id=0, local_attention=8, **sizes)
+    config = transformers.AutoConfig.for_model(
+        kind, vocab_size=len(tokenizer), pad_token_id=0, local_attention=8, **sizes
+    )
     source = AutoModel.from_config(config).eval()
     source.save_pretrained(tmp_path / "source")
     encoder = DialogueEncoder.create(EncoderConfig(), tokenizer, tmp_path / "source")
     packed = pack(encoder, chats.slice(0, 3))
-    alone = [source(torch.from_numpy(packed.sequences(n, n + 1).input_ids)[None]).last_hidden_state[0] for n in range(3)]
+    alone = [
+        source(torch.from_numpy(packed.sequences(n, n + 1).input_ids)[None]).last_hidden_state[0] for n in range(3)
+    ]
     torch.testing.assert_close(encoder(packed), torch.cat(alone), atol=1e-4, rtol=0)
     save(encoder, tmp_path)
     assert torch.equal(DialogueEncoder.load(tmp_path, tokenizer, read_info(tmp_path))(packed), encoder(packed))
@@ -110,5 +120,7 @@ def test_plain_transformers_opens_a_saved_encoder_with_the_same_ids_and_vectors(
 
     packed = pack(encoder, chats.slice(0, 1))
     ids, types = torch.from_numpy(packed.input_ids), torch.from_numpy(4 * packed.turn_ids + packed.role_ids)
-    torch.testing.assert_close(model(ids[None], token_type_ids=types[None]).last_hidden_state[0], encoder(packed), atol=1e-4, rtol=0)
+    torch.testing.assert_close(
+        model(ids[None], token_type_ids=types[None]).last_hidden_state[0], encoder(packed), atol=1e-4, rtol=0
+    )
     assert torch.equal(DialogueEncoder.load(tmp_path, encoder.tokenizer, read_info(tmp_path))(packed), encoder(packed))

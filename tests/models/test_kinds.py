@@ -36,11 +36,17 @@ def test_neither_later_turns_nor_batching_nor_labels_change_a_prediction(intent)
     for record, together in zip(generate_chats(6, seed=2), intent.predict(records), strict=True):
         prefixes = intent.predict({"turns": record["turns"][:end]} for end in range(1, len(record["turns"]) + 1))
         assert [confidences(prefix)[-1] for prefix in prefixes] == pytest.approx(confidences(together), abs=2e-4)
-        assert [prefix["turns"][-1].get("intent") for prefix in prefixes] == [t.get("intent") for t in together["turns"]]
+        assert [prefix["turns"][-1].get("intent") for prefix in prefixes] == [
+            t.get("intent") for t in together["turns"]
+        ]
 
 
 def test_predict_labels_the_trained_roles_and_keeps_the_callers_keys(intent):
-    given = {"id": 7, "shop": "a", "turns": [{"role": "User", "text": "hi " * 2000, "n": 1}, {"role": "agent", "text": "", "intent": "x"}]}
+    given = {
+        "id": 7,
+        "shop": "a",
+        "turns": [{"role": "User", "text": "hi " * 2000, "n": 1}, {"role": "agent", "text": "", "intent": "x"}],
+    }
     (record,) = intent.predict([given])
     assert (record["id"], record["shop"], record["turns"][0]["n"]) == (7, "a", 1)
     assert ["intent" in turn for turn in record["turns"]] == [True, False]
@@ -56,7 +62,9 @@ def test_one_label_is_refused():
 
 def test_replies_are_agent_turns_or_the_answer():
     options = [{"text": "no"}, {"text": "yes"}]
-    table = from_records([dialogue("a", "b", "c"), dialogue("d", "e", candidates=options, answer=1), dialogue("f", candidates=options)])
+    table = from_records(
+        [dialogue("a", "b", "c"), dialogue("d", "e", candidates=options, answer=1), dialogue("f", candidates=options)]
+    )
     assert next_replies(table).to_pylist() == ["b", None, None, None, "yes", None]
 
 
@@ -79,14 +87,18 @@ def test_negatives_are_new_for_each_draw_and_repeat_for_a_seed(response, chats):
 
 def test_a_candidates_score_does_not_depend_on_the_others(response):
     texts = ["Sorry to hear", "It ships on Monday", "Bye"]
-    asked = [dialogue("it leaks", candidates=[{"text": text} for text in each]) for each in (texts, texts[::-1], texts[:1])]
+    asked = [
+        dialogue("it leaks", candidates=[{"text": text} for text in each]) for each in (texts, texts[::-1], texts[:1])
+    ]
     forwards, backwards, alone = (response.predict(from_records([each]))["scores"][0].as_py() for each in asked)
     assert forwards == pytest.approx(backwards[::-1], abs=1e-4)
     assert forwards[:1] == pytest.approx(alone, abs=1e-4)
 
 
 def test_ties_count_against_and_unanswerable_questions_have_no_rank():
-    scores = ranking_scores(np.array([1.0, 1, 0, 5, 2, 9]), np.array([0, 3, 5, 6]), np.array([0, 0, -1]), np.array([0, 0, 0]))
+    scores = ranking_scores(
+        np.array([1.0, 1, 0, 5, 2, 9]), np.array([0, 3, 5, 6]), np.array([0, 0, -1]), np.array([0, 0, 0])
+    )
     assert (scores["recall_at_1"], scores["mrr"], scores["accuracy"]) == (50, 75, 66.67)
 
 
@@ -95,4 +107,6 @@ def test_none_of_these_is_learned_only_where_it_helps(response):
     assert best_threshold(tops, right=tops > 3, unanswerable=tops < 3) == 3
     assert best_threshold(tops, right=no, unanswerable=no) is None
     response.settings["threshold"] = 100
-    assert response.predict(from_records([dialogue("a", candidates=[{"text": "b"}], answer=0)]))["answer"] == pa.chunked_array([[None]], pa.int32())
+    assert response.predict(from_records([dialogue("a", candidates=[{"text": "b"}], answer=0)]))[
+        "answer"
+    ] == pa.chunked_array([[None]], pa.int32())

@@ -98,7 +98,9 @@ def test_without_a_response_a_short_dialogue_is_seen_whole(encoder):
 def test_every_head_gets_a_gradient_even_with_nothing_to_learn_from(encoder):
     dialogues = encoder.tokenizer.tokenize(from_records([dialogue(""), dialogue("")]))
     module = pretrainer(encoder, dialogues)
-    sum(term.loss for term in module(module.corrupt(dialogues, np.random.default_rng(0)).share(0, 1)).values()).backward()
+    sum(
+        term.loss for term in module(module.corrupt(dialogues, np.random.default_rng(0)).share(0, 1)).values()
+    ).backward()
     assert all(weight.grad.isfinite().all() for weight in module.parameters() if weight.requires_grad)
 
 
@@ -113,7 +115,9 @@ def scripted(rng, count):
     """Every turn names its dialogue's product and its own step, so each objective can be solved."""
     products = ["kettle", "toaster", "tent", "drill", "duvet", "webcam", "monitor", "speaker"]
     steps = ["Where is the", "I can send a", "Please cancel my", "Done your"]
-    return from_records(dialogue(*(f"{step} {product}" for step in steps)) for product in rng.choices(products, k=count))
+    return from_records(
+        dialogue(*(f"{step} {product}" for step in steps)) for product in rng.choices(products, k=count)
+    )
 
 
 @pytest.mark.parametrize("name", OBJECTIVES)

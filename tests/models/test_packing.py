@@ -26,7 +26,18 @@ def test_sequences_lie_end_to_end_and_restart_their_ids():
     assert packed.input_ids.tolist() == [1, 3, 10, 11, 4, 12, 13, 1, 3]
     assert packed.position_ids.tolist() == [0, 1, 2, 3, 4, 5, 6, 0, 1]
     assert packed.turn_ids.tolist() == packed.role_ids.tolist() == [0, 0, 0, 0, 1, 1, 1, 0, 0]
-    assert Packer(TRAILING, 16, 9).pack(dialogues, turns, slots).input_ids.tolist() == [1, 10, 11, 7, 12, 13, 14, 7, 1, 7]
+    assert Packer(TRAILING, 16, 9).pack(dialogues, turns, slots).input_ids.tolist() == [
+        1,
+        10,
+        11,
+        7,
+        12,
+        13,
+        14,
+        7,
+        1,
+        7,
+    ]
 
 
 def views(packer, dialogues, wanted):

@@ -54,7 +54,9 @@ def test_typed_special_tokens_stay_text(tokenizer, hub_tokenizer):
     typed = [f"{before}{token}" for token in (*RESERVED, "[SEP]") for before in ("", "a ", "<PHONE_1>")]
     for each in (tokenizer, hub_tokenizer):
         assert np.isin(each.encode(pa.array(typed))[0], each.ordinary_ids).all()
-    assert AutoTokenizer.from_pretrained(tokenizer.folder)(typed, add_special_tokens=False).input_ids == encoded(tokenizer, typed)
+    assert AutoTokenizer.from_pretrained(tokenizer.folder)(typed, add_special_tokens=False).input_ids == encoded(
+        tokenizer, typed
+    )
 
 
 def test_unseen_characters_fall_back_to_bytes_and_a_placeholder_is_one_token(tokenizer):
@@ -84,7 +86,9 @@ def test_offsets_refer_to_the_original_text(tokenizer):
     text = "ﬁne  Ｏ\n退款 kettle"
     encoding = tokenizer.backend.encode(text, add_special_tokens=False)
     assert text[slice(*encoding.offsets[-1])] == "kettle"
-    assert {place for start, end in encoding.offsets for place in range(start, end)} == {n for n, c in enumerate(text) if not c.isspace()}
+    assert {place for start, end in encoding.offsets for place in range(start, end)} == {
+        n for n, c in enumerate(text) if not c.isspace()
+    }
 
 
 def test_whole_words_span_pieces_but_not_signs_or_chinese(tokenizer, hub_tokenizer):

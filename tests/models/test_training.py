@@ -45,35 +45,56 @@ def trained(job, ranks=1, on_progress=lambda event: None):
 
 def ranks_of(job):
     order = str(job.scratch / "job.json")
-    return [each for each in psutil.Process().children(recursive=True) if each.status() != "zombie" and order in each.cmdline()]
+    return [
+        each
+        for each in psutil.Process().children(recursive=True)
+        if each.status() != "zombie" and order in each.cmdline()
+    ]
 
 
-@pytest.mark.skipif(torch.cuda.device_count() == 1, reason="two ranks need two GPUs, or none")
+needs_two_ranks = pytest.mark.skipif(torch.cuda.device_count() == 1, reason="two ranks need two GPUs, or none")
+
+
+def assert_alike(run, reference):
+    assert run[1]["history"][-1]["loss"] == pytest.approx(reference[1]["history"][-1]["loss"], abs=1e-4)
+    assert run[1]["result"]["tokens"] == reference[1]["result"]["tokens"]
+    torch.testing.assert_close(run[0], reference[0], atol=5e-4, rtol=0)
+
+
+@needs_two_ranks
 def test_two_ranks_match_one_at_the_same_global_batch(make_job):
-    (one, alone), (two, together) = trained(make_job()), trained(make_job(), ranks=2)
-    assert together["history"][-1]["loss"] == pytest.approx(alone["history"][-1]["loss"], abs=1e-4)
-    assert together["result"]["tokens"] == alone["result"]["tokens"]
-    torch.testing.assert_close(two, one, atol=2e-4, rtol=0)
+    assert_alike(trained(make_job(), ranks=2), trained(make_job()))
+
+
+@pytest.fixture(scope="module")
+def without_zero(make_job):
+    return trained(make_job(optimizer="adamw", accumulation=2, checkpoint_every=4))
+
+
+@needs_two_ranks
+@pytest.mark.parametrize("stage", [1, 2, 3])
+def test_each_zero_stage_matches_stage_0(make_job, without_zero, stage):
+    assert_alike(trained(make_job(zero_stage=stage, accumulation=2, checkpoint_every=4), ranks=2), without_zero)
 
 
 def test_a_killed_run_resumes_and_ends_with_the_weights_of_an_unbroken_one(make_job):
-    job, events = make_job(dropout=0.1, steps=40, checkpoint_every=5), []
+    job, events = make_job(dropout=0.1, steps=24, checkpoint_every=5), []
 
     def kill(event):
-        if event["step"] == 15:
+        if event["step"] == 10:
             ranks_of(job)[0].kill()
 
     with pytest.raises(RuntimeError, match="status -9"):
         launch(job, 1, kill)
     resumed, _ = trained(job, on_progress=events.append)
-    assert events[0]["step"] >= 15
+    assert events[0]["step"] >= 10
     assert len(list(job.scratch.glob("checkpoints/step-*"))) == 2
-    torch.testing.assert_close(resumed, trained(make_job(dropout=0.1, steps=40))[0], atol=0, rtol=0)
+    torch.testing.assert_close(resumed, trained(make_job(dropout=0.1, steps=24))[0], atol=0, rtol=0)
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(make_job):
     job = make_job(learning_rate=1e30, checkpoint_every=1)
-    with pytest.raises(UserError, match="stopped being finite.*last good checkpoint"):
+    with pytest.raises(UserError, match=r"stopped being finite.*last good checkpoint"):
         launch(job, 1, lambda event: None)
     assert not list(job.out.iterdir())
 

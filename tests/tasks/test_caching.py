@@ -83,7 +83,10 @@ def build(build):
     return os.kill(os.getpid(), 9) if sys.argv[2] == "killed" else {}
 print(*Store(Path(sys.argv[1])).make(Stage("s", build, {}), print)[0].manifest.files)
 """
-    runs = [subprocess.run([sys.executable, "-c", script, tmp_path, name], capture_output=True, check=False) for name in ("killed", "whole")]
+    runs = [
+        subprocess.run([sys.executable, "-c", script, tmp_path, name], capture_output=True, check=False)
+        for name in ("killed", "whole")
+    ]
     assert [(each.returncode, each.stdout) for each in runs] == [(-9, b""), (0, b"whole\n")]
 
 
@@ -106,7 +109,13 @@ def test_a_later_releases_manifest_is_not_overwritten(run):
 def test_the_code_version_follows_imports_and_tables_but_not_comments(tmp_path, monkeypatch):
     monkeypatch.setattr(code_version, "PACKAGE", tmp_path)
     (tmp_path / "sub").mkdir()
-    files = {"stage.py": "from dialoguebert.sub import helper", "sub/__init__.py": "", "sub/helper.py": "T = 'dialoguebert.far:X'", "far.py": "X = 1", "other.py": ""}
+    files = {
+        "stage.py": "from dialoguebert.sub import helper",
+        "sub/__init__.py": "",
+        "sub/helper.py": "T = 'dialoguebert.far:X'",
+        "far.py": "X = 1",
+        "other.py": "",
+    }
 
     def version(**changes):
         code_version.inspect.cache_clear()

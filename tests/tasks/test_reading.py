@@ -76,7 +76,9 @@ def test_other_ways_of_saving_give_the_same(saved, name, content):
     assert said(read(saved(name, content))) == said(CLEAN)
 
 
-@pytest.mark.parametrize(("text", "encoding"), [("don’t pay £5 for café", "cp1252"), ("我要退款", "gbk"), ("é", "utf-8")])
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("don’t pay £5 for café", "cp1252"), ("我要退款", "gbk"), ("é", "utf-8")]
+)
 def test_what_excel_saves_is_decoded_also_when_the_first_accent_comes_late(saved, text, encoding):
     path = saved("a.csv", ("text\n" + "plain words\n" * 30_000 + text).encode(encoding))
     assert texts(read(path))[-1] == [text]
@@ -91,12 +93,17 @@ def test_a_wrong_encoding_is_named_and_can_be_overridden(saved):
         read(path, encoding="utf-9")
 
 
-message = st.text(st.sampled_from('a é🙏,;"\'\n\t=\\\u2028\x85\x00'), max_size=8) | st.sampled_from(["null", "NA", "=1+1", "007", "1.50"])
+message = st.text(st.sampled_from("a é🙏,;\"'\n\t=\\\u2028\x85\x00"), max_size=8) | st.sampled_from(
+    ["null", "NA", "=1+1", "007", "1.50"]
+)
 
 
 @given(st.lists(st.lists(message, min_size=1, max_size=3), min_size=1, max_size=3))
 def test_text_stays_exactly_as_typed(tmp_path_factory, dialogues):
-    folder, records = tmp_path_factory.mktemp("text"), [dialogue(*each, id="0" * n + "7") for n, each in enumerate(dialogues)]
+    folder, records = (
+        tmp_path_factory.mktemp("text"),
+        [dialogue(*each, id="0" * n + "7") for n, each in enumerate(dialogues)],
+    )
     rows = [[record["id"], turn["role"], turn["text"]] for record in records for turn in record["turns"]]
     (folder / "a.csv").write_bytes(as_csv([["id", "role", "text"], *rows]).encode())
     for name in ("a.jsonl", "a.jsonl.gz", "a.parquet"):
@@ -105,8 +112,19 @@ def test_text_stays_exactly_as_typed(tmp_path_factory, dialogues):
 
 
 def test_every_field_survives_writing_and_reading(tmp_path):
-    turn = {"speaker": "a", "time": "09:14", "text": 'a,"role":null', "intent": "1", "entities": [], "reply_to": [0], "confidence": 0.5}
-    records = [{"id": "1", "turns": [turn, {"text": ""}], "candidates": [{"text": "b"}], "answer": None, "scores": [-1.5]}, dialogue("c")]
+    turn = {
+        "speaker": "a",
+        "time": "09:14",
+        "text": 'a,"role":null',
+        "intent": "1",
+        "entities": [],
+        "reply_to": [0],
+        "confidence": 0.5,
+    }
+    records = [
+        {"id": "1", "turns": [turn, {"text": ""}], "candidates": [{"text": "b"}], "answer": None, "scores": [-1.5]},
+        dialogue("c"),
+    ]
     for name in ("a.jsonl", "a.parquet"):
         write_dialogues([from_records(records)], tmp_path / name)
         assert read(tmp_path / name) == records
@@ -140,7 +158,11 @@ def test_grouping_on_disk_equals_grouping_in_memory(saved, monkeypatch):
     random.Random(0).shuffle(rows)
     path = saved("a.csv", as_csv([["chat_id", "turn", "role", "text"], *rows]))
     in_memory = read(path)
-    for module, name, value in ((spill, "MEMORY_BYTES", 9000), (spreadsheets, "CHUNK_ROWS", 100), (grouping, "CHUNK_ROWS", 20)):
+    for module, name, value in (
+        (spill, "MEMORY_BYTES", 9000),
+        (spreadsheets, "CHUNK_ROWS", 100),
+        (grouping, "CHUNK_ROWS", 20),
+    ):
         monkeypatch.setattr(module, name, value)
     assert read(path) == in_memory
     assert [record["id"] for record in in_memory] == list(dict.fromkeys(row[0] for row in rows))
@@ -198,7 +220,10 @@ def test_a_loop_of_replies_ends(saved):
 
 def test_labelled_texts_are_one_turn_each_and_a_bare_label_serves_the_task(saved):
     path = saved("a.csv", "Text,Label\nhi, greet \nbye,\n")
-    assert read(path) == [{"id": "2", "turns": [{"text": "hi", "intent": "greet"}]}, {"id": "3", "turns": [{"text": "bye"}]}]
+    assert read(path) == [
+        {"id": "2", "turns": [{"text": "hi", "intent": "greet"}]},
+        {"id": "3", "turns": [{"text": "bye"}]},
+    ]
     assert to_records(next(iter(reader_of(path, "emotion"))))[0]["turns"][0]["emotion"] == "greet"
 
 
@@ -211,7 +236,9 @@ def test_unusual_names_are_listed_and_can_be_mapped(saved):
     with pytest.raises(UserError, match=r"Unknown roles: Kunde, Berater.*read.roles.Kunde"):
         read(path, columns={"text": "said", "id": "Vorgang"})
     roles = {"kunde": "customer", "Berater": "agent"}
-    assert read(path, columns={"text": "said", "id": "Vorgang"}, roles=roles) == [dialogue("hi", "hello", "hi", "hello")]
+    assert read(path, columns={"text": "said", "id": "Vorgang"}, roles=roles) == [
+        dialogue("hi", "hello", "hi", "hello")
+    ]
 
 
 def test_two_likely_columns_are_not_guessed_between(saved):
@@ -227,7 +254,14 @@ def test_a_missing_header_is_not_quoted(saved):
 
 def test_bad_rows_are_counted_by_line_and_reason(saved):
     good = "1,agent,fine\n"
-    bad = ['1,agent,"two\nlines",extra\n', ",agent,no id\n", "1,boss,a\n", "1\n", "1.23457E+17,agent,a\n", '1,agent,"open\nquote']
+    bad = [
+        '1,agent,"two\nlines",extra\n',
+        ",agent,no id\n",
+        "1,boss,a\n",
+        "1\n",
+        "1.23457E+17,agent,a\n",
+        '1,agent,"open\nquote',
+    ]
     reader = reader_of(saved("a.csv", "id,role,text\n" + good * 200 + "".join(bad)))
     assert [len(record["turns"]) for table in reader for record in to_records(table)] == [200]
     reasons = ["more cells", "id is missing", "role is not known", "no text", "rounded the id", "quote", "quote"]
@@ -237,7 +271,14 @@ def test_bad_rows_are_counted_by_line_and_reason(saved):
 
 
 def test_a_bad_record_is_rejected_whole(saved):
-    bad = ["{broken", "[1]", '{"turns": []}', '{"turns": [{"text": "a"}, {}]}', '{"turns": [{"text": "a", "entities": 3}]}', '{"turns": [{"text": "a", "reply_to": [4]}]}']
+    bad = [
+        "{broken",
+        "[1]",
+        '{"turns": []}',
+        '{"turns": [{"text": "a"}, {}]}',
+        '{"turns": [{"text": "a", "entities": 3}]}',
+        '{"turns": [{"text": "a", "reply_to": [4]}]}',
+    ]
     path = saved("a.jsonl", "\n".join([json.dumps(dialogue("hi")), *bad]))
     reader = reader_of(path, max_rejected=1)
     assert sum(map(len, reader)) == 1
@@ -270,8 +311,18 @@ def test_dstc8_examples_keep_their_answers_and_outcomes(saved):
     options = [{"candidate-id": "X", "utterance": "no"}, {"candidate-id": "Y", "utterance": "yes"}]
     messages = [{"speaker": "student", "utterance": "a"}, {"speaker": "advisor", "utterance": "b"}]
     examples = [
-        {"example-id": 0, "messages-so-far": messages, "options-for-next": options, "options-for-correct-answers": options[1:]},
-        {"example-id": 1, "messages-so-far": [{"speaker": "ann", "date": "2008-07-14", "time": "15:40", "utterance": "c"}], "options-for-next": options, "options-for-correct-answers": []},
+        {
+            "example-id": 0,
+            "messages-so-far": messages,
+            "options-for-next": options,
+            "options-for-correct-answers": options[1:],
+        },
+        {
+            "example-id": 1,
+            "messages-so-far": [{"speaker": "ann", "date": "2008-07-14", "time": "15:40", "utterance": "c"}],
+            "options-for-next": options,
+            "options-for-correct-answers": [],
+        },
         {"example-id": 2, "messages-so-far": messages, "success-labels": [{"label": "Accept", "position": 1}]},
     ]
     answered, unanswerable, decided = read(saved("a.json", json.dumps(examples, indent=2)))
@@ -291,7 +342,9 @@ def test_conll_tags_become_character_spans(saved):
 
 def test_irc_links_count_every_line_from_zero(saved):
     saved("day.annotation.txt", "1 1 -\n1 3 -\n4 3 -\n")
-    log = saved("day.ascii.txt", "=== ann has joined\n[03:01] <ann> a\rb\x0c\u2028c\n\n[03:02]  * bob waves\n[03:02] <ann>\n")
+    log = saved(
+        "day.ascii.txt", "=== ann has joined\n[03:01] <ann> a\rb\x0c\u2028c\n\n[03:02]  * bob waves\n[03:02] <ann>\n"
+    )
     (record,) = read(log.parent)
     assert record["id"] == "day"
     assert texts([record]) == [["=== ann has joined", "a\rb\x0c\u2028c", "", "waves", ""]]
@@ -299,9 +352,19 @@ def test_irc_links_count_every_line_from_zero(saved):
 
 
 def test_folders_globs_and_urls_find_each_file_once(saved, tmp_path, caplog):
-    for name in ("logs/a.csv", "logs/old/b [1].csv", "logs/~$a.xlsx", "logs/.git/c.json", "logs/README.txt", "logs/photo.png", "logs/work/d.parquet"):
+    for name in (
+        "logs/a.csv",
+        "logs/old/b [1].csv",
+        "logs/~$a.xlsx",
+        "logs/.git/c.json",
+        "logs/README.txt",
+        "logs/photo.png",
+        "logs/work/d.parquet",
+    ):
         saved(name, "text\nhi\n")
-    found = readable_sources([f"{tmp_path}/logs", f"{tmp_path}/logs/*.csv", f"{tmp_path}/logs/old/b [1].csv"], avoid=tmp_path / "logs/work")
+    found = readable_sources(
+        [f"{tmp_path}/logs", f"{tmp_path}/logs/*.csv", f"{tmp_path}/logs/old/b [1].csv"], avoid=tmp_path / "logs/work"
+    )
     assert [source.plain_name.name for source in found] == ["a.csv", "b [1].csv"]
     assert "photo.png" in caplog.text
     with fsspec.open("memory://chats/a.csv", "w") as file:
@@ -312,7 +375,9 @@ def test_folders_globs_and_urls_find_each_file_once(saved, tmp_path, caplog):
 def test_hugging_face_datasets_are_read_with_their_class_names(tmp_path):
     from datasets import ClassLabel, Dataset
 
-    labelled = Dataset.from_dict({"text": ["hi", "bye"], "label": [1, 0]}).cast_column("label", ClassLabel(names=["leave", "greet"]))
+    labelled = Dataset.from_dict({"text": ["hi", "bye"], "label": [1, 0]}).cast_column(
+        "label", ClassLabel(names=["leave", "greet"])
+    )
     labelled.save_to_disk(tmp_path / "labelled")
     labelled.to_parquet(tmp_path / "labelled.parquet")
     for path in (tmp_path / "labelled", tmp_path / "labelled.parquet"):
@@ -345,7 +410,9 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     ],
 )
 def test_public_sets_are_read_as_published(name, dialogues, turns, label, labelled):
-    records = [record for source in readable_sources([str(DATA / name)]) for record in read(source.path, max_rejected=0)]
+    records = [
+        record for source in readable_sources([str(DATA / name)]) for record in read(source.path, max_rejected=0)
+    ]
     assert len(records) == dialogues
     assert sum(len(record["turns"]) for record in records) == turns
     assert sum(label in turn for record in records for turn in record["turns"]) == labelled
@@ -357,7 +424,13 @@ def test_a_workbook_may_have_a_cover_sheet_a_title_merged_ids_and_numbers(tmp_pa
     workbook = Workbook()
     workbook.active.append(["Exported by", "the help desk"])
     sheet = workbook.create_sheet()
-    for row in ([], [None, "March"], [None, "Chat ID", "From", "Text"], [None, 12, "user", 40312], [None, None, "bot", "ok"]):
+    for row in (
+        [],
+        [None, "March"],
+        [None, "Chat ID", "From", "Text"],
+        [None, 12, "user", 40312],
+        [None, None, "bot", "ok"],
+    ):
         sheet.append(row)
     sheet.merge_cells("B4:B5")
     workbook.save(tmp_path / "a.xlsx")

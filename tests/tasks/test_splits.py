@@ -31,7 +31,9 @@ def split_ids(monkeypatch):
 
 def test_splits_stay_put_as_data_grows_and_keep_copies_together(split_ids):
     small, large = split_ids(range(300)), split_ids(range(999, -1, -1))
-    assert all(small[name] <= large[name] == {n % 500 + copy for n in large[name] for copy in (0, 500)} for name in small)
+    assert all(
+        small[name] <= large[name] == {n % 500 + copy for n in large[name] for copy in (0, 500)} for name in small
+    )
     assert sum(map(len, large.values())) == 1000
     assert all(60 < len(large[name]) < 140 for name in ("dev", "test"))
 
@@ -53,7 +55,9 @@ def test_repeats_ignore_ids_case_and_spacing_in_any_number_of_passes(monkeypatch
 def test_a_held_out_question_matches_the_dialogue_that_it_was_cut_from_but_a_greeting_does_not():
     question = dialogue(OPENING[0], candidates=[{"text": "no"}, {"text": OPENING[1]}], answer=1)
     held_out = labelled(question, dialogue("hi", "hello")).fingerprints
-    corpus = labelled(dialogue(*OPENING, "yes"), dialogue(OPENING[0], "no"), dialogue("hi", "hello", "help"), dialogue("hi", "hello"))
+    corpus = labelled(
+        dialogue(*OPENING, "yes"), dialogue(OPENING[0], "no"), dialogue("hi", "hello", "help"), dialogue("hi", "hello")
+    )
     assert np.array_equal(copies_of(held_out, corpus.fingerprints), [0, 3])
 
 
