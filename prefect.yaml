@@ -1,12 +1,9 @@
-# `prefect deploy --all` registers the pipeline, to be run from the Prefect UI by a worker started in this folder:
+# `prefect deploy --all` registers the pipeline, to run nightly and from the Prefect UI. With a server running, from the
+# folder that holds pipeline.yaml:
 #   prefect work-pool create --type process dialoguebert
 #   prefect deploy --all
 #   prefect worker start --pool dialoguebert
 name: dialoguebert
-
-pull:
-  - prefect.deployments.steps.set_working_directory:
-      directory: .
 
 deployments:
   - name: pipeline

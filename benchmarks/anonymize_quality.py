@@ -23,7 +23,8 @@ from dialoguebert.tasks.anonymizing.placeholders import PLACEHOLDER
 
 CASES = Path(__file__).parent.parent / "tests" / "cases"
 PERSONAL = {
-    "presidio-synth": "PERSON EMAIL_ADDRESS PHONE_NUMBER CREDIT_CARD IBAN_CODE US_SSN IP_ADDRESS STREET_ADDRESS US_DRIVER_LICENSE",
+    "presidio-synth": "PERSON EMAIL_ADDRESS PHONE_NUMBER CREDIT_CARD IBAN_CODE US_SSN IP_ADDRESS "
+    "STREET_ADDRESS US_DRIVER_LICENSE",
     "restaurants8k": "first_name last_name",
     "multidogo": "name address email_address phone_number phonenumber ssn password card_number account_number",
 }

@@ -59,7 +59,8 @@ def compare(path: str, analyzer: BatchAnalyzerEngine) -> None:
     masked, invented = (len(texts) / cpu_seconds(lambda invent=invent: ours(invent)) for invent in (False, True))
     print(
         f"{path}: {len(texts):,} distinct turns. Turns per CPU-second: Presidio {theirs:,.0f}, "
-        f"placeholders {masked:,.0f} ({masked / theirs:.0f}×), invented values {invented:,.0f} ({invented / theirs:.0f}×)"
+        f"placeholders {masked:,.0f} ({masked / theirs:.0f}×), "
+        f"invented values {invented:,.0f} ({invented / theirs:.0f}×)"
     )
 
 

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 from threading import Thread
 
 import psutil
@@ -24,7 +23,7 @@ def resident_megabytes(root: psutil.Process) -> int:
 
 
 def measure(arguments: list[str]) -> dict:
-    """The run's summary, with `megabytes` and the manifest's `counts` on each stage."""
+    """The run's summary, with `megabytes` on each stage."""
     peaks: dict[str, int] = {}
     peak = 0
     command = [sys.executable, "-m", "dialoguebert", "run", *arguments, "--json"]
@@ -46,7 +45,6 @@ def measure(arguments: list[str]) -> dict:
         summary = json.loads(run.stdout.read())
     for stage in summary["stages"]:
         stage["megabytes"] = peaks[stage["name"]]
-        stage["counts"] = json.loads(Path(stage["output"], "manifest.json").read_bytes())["counts"]
     return summary
 
 

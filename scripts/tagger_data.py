@@ -27,6 +27,7 @@ MULTIDOGO_TAGS = {
     "target_account_number account_id",
     "SECRET": "password",
 }
+SOMEONE = r"\b([Hh]e|[Ss]he|him|[Ss]omeone|my (?:friend|wife|husband|mom|son|daughter|brother|sister|boss))\b(?!')"
 SCRIPT = yaml.safe_load(Path(__file__).with_name("tagger_templates.yaml").read_bytes())
 
 
@@ -244,7 +245,7 @@ class Generator:
                 changed.append(self.value("full" if " " in text else self.rng.choice(["first", "last"])))
             elif tag == "":
                 parts = re.split(
-                    r"\b([Hh]e|[Ss]he|him|[Ss]omeone|my (?:friend|wife|husband|mom|son|daughter|brother|sister|boss))\b(?!')",
+                    SOMEONE,
                     text,
                 )
                 changed += [self.value("name") if place % 2 else (part, "") for place, part in enumerate(parts)]

@@ -105,8 +105,6 @@ def anonymize(
     settings = configured(config, [*(overrides or ()), "anonymize.enabled=true"])
     counts = anonymize_files(Inputs(inputs, settings), out, None if style == "auto" else style == "invented")
     report_written(counts, out)
-    replaced = ", ".join(f"{count:,} {kind}" for kind, count in counts["replaced"].items())
-    typer.echo(f"Replaced: {replaced or 'nothing'}.", err=True)
 
 
 @app.command()
@@ -137,7 +135,7 @@ def finetune(
     own = [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in given.items()]
     counts = finetune_task(configured(config, [*(overrides or ()), *own]), kind, out)
     print_json(counts) if as_json else show_scores({kind: {"dev": counts["dev"]}})
-    typer.echo(f"Saved the model in {out}.", err=True)
+    report(counts, f"Saved the model in {out}.")
 
 
 @app.command()
@@ -179,7 +177,13 @@ def print_json(value: Any) -> None:
 
 
 def report_written(counts: dict[str, Any], out: Path) -> None:
-    typer.echo(f"Wrote {counts['dialogues']:,} dialogues ({counts['turns']:,} turns) to {out}.", err=True)
+    report(counts, f"Wrote {counts['dialogues']:,} dialogues ({counts['turns']:,} turns) to {out}.")
+
+
+def report(counts: dict[str, Any], closing: str) -> None:
+    from dialoguebert.tables import remarks
+
+    typer.echo("\n".join([*remarks(counts), closing]), err=True)
 
 
 def main() -> None:

@@ -26,8 +26,24 @@ def show_run(summary: Mapping[str, Any]) -> None:
             }
         )
     for stage in summary["stages"]:
-        if stage["name"].startswith(("pretrain", "finetune:")) and stage["output"]:
-            console.print(f"{stage['name']} → {stage['output']}", soft_wrap=True)
+        notes = remarks(stage["counts"])
+        notes += [f"Saved in {stage['output']}"] if "steps" in stage["counts"] else []
+        for note in notes:
+            console.print(f"{stage['name']}: {note}", soft_wrap=True)
+
+
+def remarks(counts: Mapping[str, Any]) -> list[str]:
+    """What a user should know of a stage's counts."""
+    notes = [
+        f"{overlap:,} {split} dialogues are in the training data too, which flatters their scores."
+        for split in ("dev", "test")
+        if (overlap := counts.get(f"{split}_also_in_train"))
+    ]
+    if "replaced" in counts:
+        notes.append(f"Replaced {', '.join(f'{n:,} {kind}' for kind, n in counts['replaced'].items()) or 'nothing'}.")
+    if counts.get("duplicates"):
+        notes.append(f"Left out {counts['duplicates']:,} duplicate dialogues, and kept {counts['dialogues']:,}.")
+    return notes
 
 
 def show_scores(tasks: Mapping[str, Mapping[str, Mapping[str, float]]]) -> None:

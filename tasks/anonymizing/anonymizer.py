@@ -24,7 +24,10 @@ from dialoguebert.tasks.anonymizing.placeholders import KINDS
 from dialoguebert.tasks.anonymizing.scan import Scan
 
 LABELS = ("intent", "emotion", "entities", "outcome", "reply_to")
-TIME = r"^([-\d\s:.,/+TZ年月日]|[ap]m|utc|gmt|at|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6})+$"
+TIME = (
+    r"^([-\d\s:.,/+TZ年月日]|[ap]m|utc|gmt|at"
+    "|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6})+$"
+)
 """Anything else in a `time` field is dropped: no detector looks there."""
 EDITS = pl.Schema({"turn": pl.Int64, "start": pl.Int64, "end": pl.Int64, "new": pl.String})
 

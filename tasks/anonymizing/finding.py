@@ -10,6 +10,7 @@ from dialoguebert.data_contracts.ragged import Flags, ranges
 from dialoguebert.tasks.anonymizing.detectors import DETECTORS
 from dialoguebert.tasks.anonymizing.detectors.numbers import classified_codes
 from dialoguebert.tasks.anonymizing.detectors.urls import A_LINK, URL
+from dialoguebert.tasks.anonymizing.lexicon import is_listed
 from dialoguebert.tasks.anonymizing.placeholders import PLACEHOLDER
 from dialoguebert.tasks.anonymizing.recurrence import recurrences, speakers
 from dialoguebert.tasks.anonymizing.rules import SPANS, Rule
@@ -37,7 +38,10 @@ def find_personal(scan: Scan, config: AnonymizeConfig) -> tuple[pl.DataFrame, pl
 
     harmless = links | covered(scan, scan.once(classified_codes).filter("harmless"))
     certain = covered(scan, ruled.filter(~pl.col("kind").is_in(["NAME", "ADDRESS"])))
-    found = pl.concat([ruled, tag(scan, allowed | harmless | certain)]).filter(~pl.col("kind").is_in(config.keep))
+    tagged = with_values(scan, tag(scan, allowed | harmless | certain))
+    # One ordinary word can be a name, but is no address or number.
+    tagged = tagged.filter((pl.col("kind") == "NAME") | ~is_listed(pl.col("value"), "ordinary")).select(*SPANS)
+    found = pl.concat([ruled, tagged]).filter(~pl.col("kind").is_in(config.keep))
     found = with_values(scan, merged(scan, pl.concat([denied, outside(found, allowed)])))
 
     named = speakers(scan).filter(~pl.col("value").is_in(phrases(config.allow).implode()), "NAME" not in config.keep)

@@ -1,4 +1,4 @@
-"""Invented values of the same shape, so that a model trained on them still knows a name or a number when it sees one."""
+"""Invented values of the same shape, so that a model trained on them still knows a name when it sees one."""
 
 import random
 import re

@@ -6,6 +6,9 @@ import pyarrow.compute as pc
 
 from dialoguebert.data_contracts.ragged import Ints, offsets_of, ranges
 
+SLICES_AT_ONCE = 2048
+"""Each byte needs an index of eight."""
+
 
 class Joined:
     """Places count code points from the start of the first text."""
@@ -28,7 +31,9 @@ class Joined:
         cuts = np.concatenate([[0], np.column_stack([first, last]).ravel()])
         if (np.diff(cuts) >= 0).all():  # in order and apart, they are every other piece: several times faster
             return strings(cuts, self.bytes).take(np.arange(1, len(cuts) - 1, 2))
-        return strings(offsets_of(last - first), self.bytes[ranges(first, last - first)])
+        lengths = last - first
+        blocks = [slice(n, n + SLICES_AT_ONCE) for n in range(0, len(first), SLICES_AT_ONCE)]
+        return strings(offsets_of(lengths), np.concatenate([self.bytes[ranges(first[n], lengths[n])] for n in blocks]))
 
     def edited(self, texts: Ints, starts: Ints, ends: Ints, values: pa.Array) -> pa.Array:
         """All the texts, with sorted and disjoint spans replaced. `texts` says which one each span is in."""

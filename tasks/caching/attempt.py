@@ -24,7 +24,8 @@ class Outcome:
     def as_json(self) -> dict[str, Any]:
         output = str(self.artifact.folder) if self.artifact else None
         shown = {"name": self.name, "status": self.status, "reason": self.reason, "seconds": round(self.seconds, 2)}
-        return shown | {"output": output} | ({"parts": self.parts} if self.parts else {})
+        counts = self.artifact.manifest.counts if self.artifact else {}
+        return shown | {"output": output, "counts": counts} | ({"parts": self.parts} if self.parts else {})
 
 
 @dataclass

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 SETTLED_NANOSECONDS = 2_000_000_000
-"""A file written again within one tick of the file system's clock looks untouched, so young files are not remembered."""
+"""A file written again within one tick of the clock looks untouched, so young files are not remembered."""
 
 
 class Digests:

@@ -1,12 +1,11 @@
 """Tidies each message's fields, and names the `problem` of those that cannot be used."""
 
-import re
-
 import polars as pl
 
 from dialoguebert.data_contracts.config import ReadConfig
 from dialoguebert.data_contracts.dialogue import ROLE_NAMES
 from dialoguebert.tasks.reading.chunks import MAX_MESSAGE_CHARACTERS
+from dialoguebert.tasks.reading.columns import plain
 from dialoguebert.tasks.reading.times import with_seconds
 
 UNKNOWN_ROLE = "the role is not known (map it under `read.roles`)"
@@ -14,9 +13,10 @@ INBOUND = {"true": "customer", "yes": "customer", "false": "agent", "no": "agent
 
 
 def role_named(name: pl.Expr, config: ReadConfig, also: dict[str, str] | None = None) -> pl.Expr:
-    own = {re.sub("[_-]", " ", theirs.strip().lower()): role for theirs, role in config.roles.items()}
-    plain = name.str.to_lowercase().str.replace_many(["_", "-"], [" ", " "])
-    return plain.replace_strict({**(also or {}), **ROLE_NAMES, **own}, default=None, return_dtype=pl.String)
+    """Whatever its case, width, spacing and punctuation."""
+    names = {**(also or {}), **ROLE_NAMES, **config.roles}
+    spelt = name.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[^\pL\pN]", "")
+    return spelt.replace_strict({plain(key): role for key, role in names.items()}, default=None, return_dtype=pl.String)
 
 
 def cleaned(messages: pl.DataFrame, config: ReadConfig, *, whole: bool) -> pl.DataFrame:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dialoguebert.data_contracts.config import ReadConfig
 from dialoguebert.data_contracts.dialogue import faults, flatten
@@ -24,6 +25,7 @@ from dialoguebert.tasks.reading.nesting import nested
 from dialoguebert.tasks.reading.sources import Source, find_sources
 
 REJECTED = pl.Schema({"line": pl.Int64(), "reason": pl.Categorical()})
+FEW_TURNS = 10
 
 log = logging.getLogger(__name__)
 
@@ -47,12 +49,17 @@ class Reader:
         self.unknown_roles: Counter[str] = Counter()
 
     def __iter__(self) -> Iterator[pa.Table]:
+        has_text = False
         for table in self.tables():
             self.dialogues += len(table)
-            self.turns += len(flatten(table["turns"])[0])
+            texts = flatten(table["turns"])[0].field("text")
+            self.turns += len(texts)
+            has_text = has_text or bool(pc.max(pc.binary_length(texts)).as_py())
             if len(table):
                 yield table
         self.require_few_rejected(self.input.config.max_rejected)
+        if self.turns > FEW_TURNS and not has_text:
+            raise UserError(f"Every message of {self.input.source.name} is empty. Check `read.columns.text`.")
 
     @property
     def rejected(self) -> pl.DataFrame:
@@ -147,8 +154,10 @@ def describe_rejected(name: str, counts: Mapping[str, Any]) -> str:
     return "\n".join([f"{name} were rejected, {rejected} of {counts['rows']}:", *lines])
 
 
-def warn_of_losses(name: str, counts: Mapping[str, Any]) -> None:
+def warn_of_losses(name: str, counts: Mapping[str, Any], full_list: Path | None = None) -> None:
     if counts["rejected"]:
-        log.warning("Some rows of %s", describe_rejected(name, counts))
+        log.warning(
+            "Some rows of %s%s", describe_rejected(name, counts), f"\n  All are in {full_list}" if full_list else ""
+        )
     elif not counts["rows"]:
         log.warning("%s holds no dialogues.", name)

@@ -75,12 +75,8 @@ class Source:
 
     @contextmanager
     def open_text(self, encoding: str | None, newline: str | None = None) -> Iterator[IO[str]]:
-        if not encoding:
-            with self.open() as file:
-                words = file.read(ENCODING_SAMPLE).replace(b",", b" ").split()
-            telling = b" ".join(word for word in words if not word.isascii() or 0 in word)  # ASCII is the same in all
-            found = chardet.detect(telling, include_encodings=ENCODINGS, no_match_encoding="utf-8")["encoding"]
-            encoding = found or "utf-8"
+        with self.open() as file:
+            encoding = encoding or encoding_of(file.read(ENCODING_SAMPLE))
         with self.open() as file:
             try:
                 yield io.TextIOWrapper(file, encoding, newline=newline)
@@ -89,6 +85,16 @@ class Source:
                     f"{self.name} is not all {encoding} text. Set `read.encoding`, such as cp1252 or gb18030, "
                     "or save the file as UTF-8."
                 ) from None
+
+
+def encoding_of(sample: bytes) -> str:
+    """Plain ASCII reads alike in all of them and only dilutes the evidence, so the detector gets the other words."""
+
+    def telling(pieces: Iterable[bytes]) -> bytes:
+        return b" ".join(piece for piece in pieces if not piece.isascii() or 0 in piece)[: 1 << 18]
+
+    words = telling(telling(sample.split(b"\n")).replace(b",", b" ").split())
+    return chardet.detect(words, include_encodings=ENCODINGS, no_match_encoding="utf-8")["encoding"] or "utf-8"
 
 
 def find_sources(locations: Iterable[str], suffixes: Collection[str], avoid: Path | None = None) -> list[Source]:

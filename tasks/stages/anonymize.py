@@ -6,14 +6,18 @@ tasks/TASK/SPLIT/N.parquet        labelled files, with invented values
 """
 
 import hashlib
+import traceback
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 
 import pyarrow as pa
 
 from dialoguebert.data_contracts.config import Config
 from dialoguebert.data_contracts.config_file import SPLITS
 from dialoguebert.data_contracts.dialogue import checked
+from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.data_contracts.manifest import Counts, digest_of
 from dialoguebert.tasks.anonymizing.anonymizer import Anonymized, Anonymizer
 from dialoguebert.tasks.caching.attempt import Attempt
@@ -29,48 +33,52 @@ DIALOGUES, PRINTS, REJECTED = FILES = ("0.parquet", "0.arrow", "0.rejected.jsonl
 LIBRARIES = ("chardet", "polars", "pyarrow", "python-calamine", "python-stdnum")
 
 
+@dataclass(frozen=True)
+class Use:
+    """One source file, in the corpus or in a split of a task."""
+
+    folder: str
+    source: Source
+    part: Stage
+
+    @property
+    def name(self) -> str:
+        return self.source.name + ("" if self.folder == "corpus" else f" ({self.folder.removeprefix('tasks/')})")
+
+    @property
+    def content(self) -> tuple[str, ...]:
+        return self.folder, *self.part.inputs.values()
+
+
 def anonymize(attempt: Attempt, config: Config) -> Stage:
     anonymizer = Anonymizer(config.anonymize)
-    groups: dict[str, tuple[list[str], str | None]] = {"corpus": (config.corpus, None)}
-    groups |= {
-        f"tasks/{name}/{split}": (getattr(task, split), task.kind)
-        for name, task in config.tasks.items()
-        for split in SPLITS
-    }
-    wanted = [
-        (group, source, file_part(attempt, source, config, anonymizer, kind))
-        for group, (locations, kind) in groups.items()
+    folders: dict[str, tuple[list[str], str | None]] = {"corpus": (config.corpus, None)}
+    for name, task in config.tasks.items():
+        folders |= {f"tasks/{name}/{split}": (getattr(task, split), task.kind) for split in SPLITS}
+    found = [
+        Use(folder, source, file_part(attempt, source, config, anonymizer, kind))
+        for folder, (locations, kind) in folders.items()
         for source in readable_sources(locations, avoid=config.workdir)
     ]
     # Ordered by content, so that renaming a file changes nothing. A copy of a file counts once.
-    parts = {(group, part.recipe.key): (source, part) for group, source, part in reversed(wanted)}
-    parts = dict(sorted(parts.items(), key=lambda item: (item[0][0], *item[1][1].inputs.values())))
-    made = attempt.parts(part for _, part in parts.values())
-    for name, counts in {
-        source.name: each.manifest.counts for (source, _), each in zip(parts.values(), made, strict=True)
-    }.items():
-        warn_of_losses(name, counts)
+    uses = [use for _, use in sorted({use.content: use for use in reversed(found)}.items())]
+    made = list(zip(uses, attempt.parts(use.part for use in uses), strict=True))
+    for name, part in {use.source.name: part for use, part in made}.items():
+        warn_of_losses(name, part.manifest.counts, part.folder / REJECTED)
 
     def build(build: Build) -> Counts:
         files: dict[str, Counts] = {}
-        for number, ((group, _), (source, _), part) in enumerate(zip(parts, parts.values(), made, strict=True)):
-            stem = f"{group}/{number:05d}"
+        replaced: Counter[str] = Counter()
+        for number, (use, part) in enumerate(made):
+            stem = f"{use.folder}/{number:05d}"
             for name in FILES:
                 link(part.folder / name, build.out / f"{stem}{name.removeprefix('0')}")
-            files[stem] = {"source": source.name, **part.manifest.counts}
-        replaced: Counter[str] = sum((Counter(counts["replaced"]) for counts in files.values()), Counter())
-        return {
-            "dialogues": sum(counts["dialogues"] for counts in files.values()),
-            "replaced": replaced,
-            "files": files,
-        }
+            files[stem] = {"source": use.source.name, **part.manifest.counts}
+            replaced.update(part.manifest.counts["replaced"])
+        dialogues = sum(counts["dialogues"] for counts in files.values())
+        return {"dialogues": dialogues, "replaced": dict(replaced.most_common()), "files": files}
 
-    inputs = {
-        source.name + ("" if group == "corpus" else f" ({group.removeprefix('tasks/')})"): digest_of(
-            [group, *part.inputs.values()]
-        )
-        for (group, _), (source, part) in parts.items()
-    }
+    inputs = {use.name: digest_of(use.content) for use in uses}
     return Stage("anonymize", build, inputs, settings_of(config, anonymizer), LIBRARIES, in_parts=True)
 
 
@@ -123,6 +131,19 @@ def anonymize_file(reader: Reader, anonymizer: Anonymizer, build: Build, *, labe
                 build.progress(0, 1, f"{reader.input.source.name}: {reader.turns:,} turns")
                 yield checked(result.dialogues, "The anonymiser's output")
 
-        write_parquet(tables(), file)
+        with without_quotations(reader.input.source):
+            write_parquet(tables(), file)
     reader.rejected.write_ndjson(build.out / REJECTED)
     return {**reader.counts, "replaced": dict(sorted(replaced.items()))}
+
+
+@contextmanager
+def without_quotations(source: Source) -> Iterator[None]:
+    """A library's error may quote the value that it failed on, and Prefect would store that. Only its place is kept."""
+    try:
+        yield
+    except (UserError, OSError, MemoryError):
+        raise
+    except Exception as error:
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        raise RuntimeError(f"{type(error).__name__} while anonymising {source.name}, at:\n{frames}") from None

@@ -3,11 +3,17 @@
 import os
 import subprocess
 import sys
+import traceback
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
-from chats import dialogue, write_jsonl
+from chats import dialogue, reader_of, write_jsonl
+from dialoguebert.data_contracts.config import AnonymizeConfig
+from dialoguebert.tasks.anonymizing.anonymizer import Anonymizer
+from dialoguebert.tasks.caching.stage import Build
+from dialoguebert.tasks.stages.anonymize import anonymize_file
 
 PLANTED = {
     "name": "Zuleika Okonkwo",
@@ -92,3 +98,11 @@ def test_planted_values_reach_no_work_folder_temporary_file_log_tokenizer_or_dat
     assert any(b"too many rows" in content for path, content in files.items() if path.name.startswith("prefect.db"))
     assert {"tokenizer.model", "model.safetensors", "predictions.jsonl"} <= {path.name for path in files}
     assert [(path, part) for path, content in files.items() for part in PARTS if part.encode() in content] == []
+
+
+def test_an_unexpected_error_does_not_quote_the_text(tmp_path, monkeypatch):
+    monkeypatch.setattr(Anonymizer, "apply", lambda self, table, **_: int(str(table["turns"].to_pylist())))
+    reader = reader_of(write_jsonl(tmp_path / "a.jsonl", [dialogue(PLANTED["name"])]))
+    with pytest.raises(RuntimeError, match="ValueError while anonymising") as error:
+        anonymize_file(reader, Anonymizer(AnonymizeConfig()), Build(tmp_path, tmp_path), labelled=False)
+    assert PLANTED["name"] not in "".join(traceback.format_exception(error.value))

@@ -134,7 +134,8 @@ def test_every_field_survives_writing_and_reading(tmp_path):
 def test_json_types_may_change_between_lines(saved):
     content = (
         '{"id": 123456789012345678901, "meta": 1, "turns": [{"text": 1.50, "intent": 3}]}\n'
-        '{"id": "b", "meta": [{}], "messages": [{"role": "tool", "content": null}, {"content": [{"text": "x\\ud83d"}, {}]}]}\n'
+        '{"id": "b", "meta": [{}], "messages": [{"role": "tool", "content": null}, '
+        '{"content": [{"text": "x\\ud83d"}, {}]}]}\n'
         '{"dialog": ["hi", "hello"]}'
     )
     assert read(saved("a.jsonl", content)) == [
@@ -435,3 +436,12 @@ def test_a_workbook_may_have_a_cover_sheet_a_title_merged_ids_and_numbers(tmp_pa
     sheet.merge_cells("B4:B5")
     workbook.save(tmp_path / "a.xlsx")
     assert read(tmp_path / "a.xlsx") == [dialogue("40312", "ok", id="12")]
+
+
+def test_roles_are_known_however_they_are_typed(saved):
+    assert read(saved("a.csv", "id,role,text\n1, End-User. ,a\n1,ＡＧＥＮＴ,b\n")) == [dialogue("a", "b")]
+
+
+def test_a_text_column_with_nothing_in_it_is_refused(saved):
+    with pytest.raises(UserError, match="Every message"):
+        read(saved("a.csv", "id,role,text\n" + "1,agent,\n" * 20))

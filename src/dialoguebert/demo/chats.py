@@ -39,7 +39,7 @@ class Chat:
             "email": f"{first}{rng.choice(['.', '_', ''])}{last}@example.{rng.choice(['com', 'org', 'net'])}".lower(),
             "phone": rng.choice([f"({rng.randint(201, 989)}) 555-01", "07700 9001"]) + f"{rng.randrange(100):02d}",
             "card": " ".join(re.findall("....", card + luhn.calc_check_digit(card))),
-            "address": f"{rng.randint(1, 240)} {rng.choice(SCRIPT['last_names'])} {rng.choice(['Road', 'Street', 'Lane'])}",
+            "address": f"{rng.randint(1, 240)} {rng.choice(SCRIPT['last_names'])} Road",
         }
         if rng.random() < 0.5:
             self.exchange(rng.choice(SCRIPT["greetings"]), "none")

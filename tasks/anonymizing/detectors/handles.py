@@ -1,5 +1,8 @@
 """User names, on the product itself or on a social network."""
 
+import polars as pl
+
+from dialoguebert.tasks.anonymizing.lexicon import holds_name
 from dialoguebert.tasks.anonymizing.rules import (
     CLOSES_TURN,
     HAN,
@@ -17,7 +20,8 @@ from dialoguebert.tasks.anonymizing.rules import (
 HANDLE = f"[{LATIN}0-9_](?:[{LATIN}0-9_.#-]*[{LATIN}0-9_])?"
 CUE = words(
     "user ?name|user id|userid|login name|screen name|handle|nick(?:name)?|gamer ?tag|psn(?: id)?|ign|wechat|weixin|wx"
-    "|vx|instagram|insta|ig|twitter|telegram|discord|skype|snapchat|snap|tiktok|reddit|venmo|steam|github|line id|login",
+    "|vx|instagram|insta|ig|twitter|telegram|discord|skype|snapchat|snap|tiktok|reddit|venmo|steam|github"
+    "|line id|login",
     "微信号?|用户名|昵称|账号|抖音号?|微博|旺旺号?|小红书号?|会员名",
 )
 NOT_MENTIONS = "all|here|everyone|channel|media|import|param|override|property|types|echo|home|work|noon|night|the"
@@ -35,6 +39,7 @@ RULES = [
         before="@",
         needs="@",
     ),
+    Rule("HANDLE", f"{B}[a-z]+(?:_[a-z]+)+[0-9]*{B}", holds_name(pl.col("value")) & ~preceded_by("[/.]"), needs="_"),
     Rule("HANDLE", HANDLE, before=r"(?:^|\s)/?u/", needs="u/"),
     Rule("HANDLE", f"{B}[a-z][a-z0-9_.]+#[0-9]{{4}}{B}", ~value_has("^(?:bug|issue|pr|error)#"), needs="#"),
     Rule(

@@ -20,10 +20,11 @@ NTH = f"{DAY}(?:st|nd|rd|th)?"
 NUMERIC_DATE = f"(?:{YEAR}[-/.]{DAY}[-/.]{DAY}|{DAY}[-/.]{DAY}[-/.](?:{YEAR}|[0-9]{{2}}))"
 CLOCK = "[0-2]?[0-9][:.][0-5][0-9](?::[0-5][0-9](?:[.,][0-9]+)?)?(?:[ap]m|z)?"
 MOMENT = f"(?:{NUMERIC_DATE}|{CLOCK}|{DAY}/(?:{DAY}|{YEAR}))"
+HOURS = "[0-2][0-9][03]0-[0-2][0-9][03]0"
 EPOCH_MILLISECONDS = "1[5-9][0-9]{11}"
 
 IS_TIME = value_is(
-    f"{MOMENT}|(?:{MOMENT}|{YEAR})(?:(?:[-t ,]| - )(?:{MOMENT}|{YEAR}|{DAY}))+|{EPOCH_MILLISECONDS}"
+    f"{MOMENT}|(?:{MOMENT}|{YEAR})(?:(?:[-t ,]| - )(?:{MOMENT}|{YEAR}|{DAY}))+|{EPOCH_MILLISECONDS}|{HOURS}"
 ) | value_is(f"(?:{NTH} )?{YEAR}") & preceded_by(words(f"{MONTH}(?: {NTH})?|since|from|year") + ",? ")
 
 CURRENCY = "usd|eur|gbp|cny|rmb|inr|rs|aud|cad|jpy|chf"
@@ -43,11 +44,12 @@ ASKS_FOR_AMOUNT = words(
 )
 WITH_SEPARATORS = r"[0-9]{1,3}(?:,[0-9]{2,3})*,[0-9]{3}(?:\.[0-9]+)?|[0-9][0-9. ]{0,8},[0-9]{2}|[0-9]{1,7}\.[0-9]{1,2}"
 WITH_UNIT = rf"[0-9][0-9.]{{0,6}}(?:-[0-9.]{{1,6}})?-?(?:{UNITS}|k|p|st|nd|rd|th)|(?:{CURRENCY})[0-9.,]+"
-DIMENSIONS = "[0-9]+(?:x[0-9]+)+[a-z]{0,2}"
+DIMENSIONS = "[0-9]+(?:x[0-9]+)+[a-z]{0,2}|[0-9]{3}/[0-9]{2}(?:r[0-9]{2})?|r[12][0-9]"  # the last two are a tyre's
 COUNT_OR_RANGE = "[0-9]{1,8}|[0-9]{1,3}(?:[ .][0-9]{3}){1,2}|[0-9]{1,5}-[0-9]{1,5}"
 IS_MEASURED = (
     followed_by(f" ?(?:(?:{UNITS}){B}|[%$€£元块万个件台次米克年分张条人])")
     | preceded_by(AMOUNT_CUE + "(?: is| was| of|:|[是为])? ?")
+    | followed_by(f" (?:to|and|or) [0-9]+ ?(?:{UNITS}){B}")
     | OPENS_TURN & prompted_by(ASKS_FOR_AMOUNT)
 )
 
@@ -65,16 +67,17 @@ DOTTED_PHONE = r"[0-9]{3}\.[0-9]{3}\.[0-9]{3,4}|[0-9]{2}\.[0-9]{3,4}\.[0-9]{3,4}
 TECHNICAL_CUE = words(
     "error|err|errno|status|http|fault|exception|version|firmware|build|kernel|release|chrome|firefox|ios|android"
     "|windows|port|model|sku|isbn|ean|upc|part|article|batch|flight|train|bug|pid|timestamp|epoch|promo|coupon"
-    "|discount|rfc|iso|size",
+    "|discount|rfc|iso|size|sqlstate",
     "错误码?|错误代码|报错|版本|型号|货号|航班|车次|优惠码",
 )
 ASKS_FOR_TECHNICAL = words(
-    "error|version|model|firmware|build|sku|flight number|promo|coupon", "错误|报错|版本|型号|航班号|车次"
+    "error|version|model|firmware|build|sku|flight number|promo|coupon|(?:reason|decline|status|fault) code",
+    "错误|报错|版本|型号|航班号|车次",
 )
 ASKS_FOR_PERSONAL = words("order|account|booking|phone|card|serial|your number", "订单|手机号|电话")
 
 IS_TECHNICAL = (
-    value_is(f"0x[0-9a-f]+|kb[0-9]{{6,7}}|cve-[0-9-]+|{VERSION}") & ~value_is(DOTTED_PHONE)
+    value_is(f"0x[0-9a-f]+|kb[0-9]{{6,7}}|cve-[0-9-]+|{VERSION}|255[.].*") & ~value_is(DOTTED_PHONE)
     | preceded_by(TECHNICAL_CUE + r"(?: code| number| no\.?| id)?(?: is| was|[:=是为])? ?[#-]?")
     | OPENS_TURN & prompted_by(ASKS_FOR_TECHNICAL) & ~prompted_by(ASKS_FOR_PERSONAL)
 )

@@ -35,7 +35,7 @@ CUES = {
         "pin|otp|cvv2?|cvc|cv2|passcode|password|2fa|digits on the back|(?:verification|security|access|auth"
         "|authentication|authenticator|login|sms|one[ -]time|backup|recovery|gate|door|entry|reset|digit|sign-in"
         "|activation|licen[cs]e) (?:code|key)s?|product key",
-        "验证码|校验码|动态码|密码|安全码|取件码|激活码",
+        "验证码|校验码|动态码|密码|安全码|取件码|提取码|激活码",
     ),
     "ID": words(
         "ssn|social(?: security)?|passport|licen[cs]e(?: plate)?|dl|national (?:id|insurance)|ni|nino|nhs|sin|tin|ein"
@@ -43,7 +43,7 @@ CUES = {
         "身份证|证件|护照|驾照|驾驶证|社保|医保|通行证|车牌",
     ),
     "BANK": words(
-        "iban|sort ?code|routing|aba|bsb|ifsc|swift|bic|transit|bank account|checking|savings?",
+        "iban|sort ?code|s/c|routing|aba|bsb|ifsc|swift|bic|transit|bank account|checking|savings?",
         "行账[号户]|对公账[号户]",
     ),
     "CARD": words(
@@ -86,7 +86,7 @@ SPELT_DIGIT = "(?:zero|oh|one|two|three|four|five|six|seven|eight|nine|double|tr
 def cued_kind() -> pl.Expr:
     """The kind that a cue names. One beside the value counts for more than one in the question."""
     # "A case for iphone13" names no case.
-    is_offered = (DIGITS >= 3) | preceded_by(words("no|nr|num|number|id|code|ref|reference|is") + "[ :.]*|[#:是] ?")
+    is_offered = (DIGITS >= 3) | preceded_by(words("no|nr|num|number|id|code|ref|reference|is") + "[ :.]*|[#:是码号] ?")
     near = [(kind, beside(cue) & is_offered) for kind, cue in CUES.items()]
     asked = [(kind, OPENS_TURN & prompted_by(cue)) for kind, cue in CUES.items()]
     return pl.coalesce(

@@ -1,6 +1,9 @@
 """Links that lead to a person or carry a token. Links to public pages stay."""
 
-from dialoguebert.tasks.anonymizing.rules import HAN, B, Rule, preceded_by, value_has, words
+import polars as pl
+
+from dialoguebert.tasks.anonymizing.lexicon import holds_name, lexicon
+from dialoguebert.tasks.anonymizing.rules import HAN, B, Rule, preceded_by, prompted_by, value_has, words
 
 TAIL = rf"[^\s<>\"{HAN}。、]*[^\s<>\"'{HAN}。、.,;:!?)\]]"
 BARE_HOST = r"[a-z0-9-]+(?:\.[a-z0-9-]+)*\.(?:com|org|net|edu|gov|info|biz|example|app|dev|[a-z]{2})"
@@ -9,7 +12,7 @@ A_LINK = r"/|www\."
 
 WITH_LOGIN = "://[^/]*@|/[~@]|%40"
 OF_A_PERSON = (
-    "/(?:u|in|users?|people|members?|profiles?|customers?|patients?|authors?|seller|host|home|space"
+    "/(?:u|in|users?|people|members?|profiles?|customers?|patients?|authors?|seller|host|home|space|registry|wishlist"
     "|invite|share|shared|s|d|j)/[^/?]"
 )
 OF_A_RECORD = (
@@ -29,14 +32,16 @@ OWN_PAGE = words(
     "主页|博客|网站|相册|简历|空间",
 )
 
-RULES = [
-    Rule(
-        "URL",
-        URL,
-        value_has(
-            "|".join([WITH_LOGIN, OF_A_PERSON, OF_A_RECORD, WITH_PARAMETER, ON_A_PROFILE_SITE, WITH_RANDOM_TOKEN])
-        )
-        | preceded_by(words("my", "我的") + "[^.!?]{0,20}" + OWN_PAGE + "[^.!?]{0,25}"),
-        needs=A_LINK,
-    )
-]
+SHAPES = [WITH_LOGIN, OF_A_PERSON, OF_A_RECORD, WITH_PARAMETER, ON_A_PROFILE_SITE, WITH_RANDOM_TOKEN]
+SUBDOMAIN = pl.col("value").str.extract(r"^(?:[a-z]+://)?(?:www\.)?([a-z]{9,})[0-9]*\.[a-z0-9-]{4,}\.")
+PATH = pl.col("value").str.extract("[^:/]/(.*)").fill_null("")
+
+IS_PERSONAL = (
+    value_has("|".join(SHAPES))
+    | holds_name(PATH)
+    | ~SUBDOMAIN.is_in(lexicon()["word"].implode()).fill_null(True)
+    | preceded_by(words("my", "我的") + "[^.!?]{0,20}" + OWN_PAGE + "[^.!?]{0,25}")
+    | prompted_by(words("your", "[你您]的") + "[^.!?]{0,20}" + OWN_PAGE)
+)
+
+RULES = [Rule("URL", URL, IS_PERSONAL, needs=A_LINK)]
