@@ -38,7 +38,7 @@ def one_json_file(rows: pl.DataFrame, folder: Path) -> None:
 
 
 def many_json_files(rows: pl.DataFrame, folder: Path) -> None:
-    files = rows.with_columns(file=pl.int_range(pl.len()).first().over("dialogue") // TURNS_A_FILE)
+    files = rows.with_row_index().with_columns(file=pl.col("index").first().over("dialogue") // TURNS_A_FILE)
     for number, part in enumerate(files.partition_by("file")):
         write_json_lines(part, folder / f"{number}.jsonl")
 

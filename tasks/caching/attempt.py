@@ -1,8 +1,10 @@
 """Brings one stage up to date, and says what happened."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Event
 from time import perf_counter
 from typing import Any, Literal
 
@@ -46,17 +48,22 @@ class Attempt:
         stages = list(stages)
         distinct = {stage.recipe.key: stage for stage in stages}
 
+        made: dict[str, Artifact] = {}
+        stopping = Event()
+
+        def progress(done: float, total: float, note: str) -> None:
+            if stopping.is_set():
+                raise CancelledError
+            self.progress(len(made), len(distinct), note)
+
         def bring(stage: Stage) -> tuple[Artifact, bool]:
             if not self.force and (found := self.store.find(stage)):
                 return found, False
             if not self.may_build:
                 raise MissingPartError(f"{', '.join(stage.inputs)} is new or changed")
-            return self.store.make(
-                stage, lambda *state: self.progress(len(made), len(distinct), state[2]), force=self.force
-            )
+            return self.store.make(stage, progress, force=self.force)
 
-        made: dict[str, Artifact] = {}
-        for key, (artifact, built) in zip(distinct, map_in_order(bring, distinct.values()), strict=True):
+        for key, (artifact, built) in zip(distinct, map_in_order(bring, distinct.values(), stopping), strict=True):
             made[key] = artifact
             self.part_counts["ran" if built else "cached"] += 1
             self.progress(len(made), len(distinct), "")

@@ -1,6 +1,7 @@
 """From one message a row, in any order, to conversations in order of their first row."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -38,11 +39,10 @@ def conversations(chunks: Iterable[pl.DataFrame], place: str) -> Iterator[pl.Dat
             known = threads[threads["row"].search_sorted(messages["row"])].drop("row")
             by_start.add(messages.hstack(known), pl.col("dialogue") // CHUNK_ROWS)
     for messages in by_start.drain():
-        parts = messages.sort("dialogue", "row").with_columns(
-            part=pl.int_range(pl.len()).min().over("dialogue") // CHUNK_ROWS
-        )
-        for part in parts.partition_by("part", include_key=False):
-            yield with_links(in_order(part, place))
+        messages = messages.sort("dialogue", "row")
+        starts = messages["dialogue"].search_sorted(messages["dialogue"].gather_every(CHUNK_ROWS)).unique().sort()
+        for first, end in pairwise([*starts, len(messages)]):
+            yield with_links(in_order(messages[first:end], place))
 
 
 def reply_trees(links: pl.DataFrame) -> pl.DataFrame:

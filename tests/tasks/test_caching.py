@@ -126,3 +126,15 @@ def test_the_code_version_follows_imports_and_tables_but_not_comments(tmp_path, 
         return found
 
     assert version() == version(far="X  =  1  # why") == version(other="Y = 2") != version(far="X = 2")
+
+
+def test_a_failed_part_stops_the_others_at_their_next_report(tmp_path):
+    def fail(build):
+        raise UserError("bad input")
+
+    def endless(build):
+        while True:
+            build.progress(0, 1, "")
+
+    with pytest.raises(UserError, match="bad input"):
+        Attempt(Store(tmp_path)).parts([Stage("part", fail, {"a": "1"}), Stage("part", endless, {"b": "2"})])

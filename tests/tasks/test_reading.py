@@ -166,6 +166,7 @@ def test_grouping_on_disk_equals_grouping_in_memory(saved, monkeypatch):
     ):
         monkeypatch.setattr(module, name, value)
     assert read(path) == in_memory
+    assert max(map(len, reader_of(path))) == 1
     assert [record["id"] for record in in_memory] == list(dict.fromkeys(row[0] for row in rows))
     assert texts(in_memory)[0] == [f"line {n}\nnext" for n in range(int(rows[0][0][1:]), 3000, 97)]
 
