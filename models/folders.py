@@ -1,6 +1,7 @@
 """Model folders: finding one on disk or on the hub, and reading our part of its `config.json`. No torch is needed."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -51,16 +52,21 @@ def locate_checkpoint(name: str) -> Path:
     if not folder.is_dir():
         if folder.is_absolute():
             raise UserError(f"There is no folder {name} to take the encoder from.")
-        from huggingface_hub import snapshot_download
-        from huggingface_hub.utils.tqdm import disable_progress_bars
-
-        try:
-            with disable_progress_bars():
-                folder = Path(snapshot_download(name, allow_patterns=[*WEIGHT_FILES, *VOCABULARY_FILES]))
-        except Exception as error:  # the hub's errors share no base class
-            raise UserError(
-                f"`{name}` is not a folder, and could not be fetched from the Hugging Face hub "
-                f"({type(error).__name__}). Check the name and the network, or give a folder."
-            ) from None
+        folder = download(name)
     read_info(folder)
     return folder
+
+
+@cache  # so that all stages of a run get the same revision
+def download(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    try:
+        with disable_progress_bars():
+            return Path(snapshot_download(name, allow_patterns=[*WEIGHT_FILES, *VOCABULARY_FILES]))
+    except Exception as error:  # the hub's errors share no base class
+        raise UserError(
+            f"`{name}` is not a folder, and could not be fetched from the Hugging Face hub "
+            f"({type(error).__name__}). Check the name and the network, or give a folder."
+        ) from None

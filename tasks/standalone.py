@@ -13,7 +13,7 @@ from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.data_contracts.manifest import Counts
 from dialoguebert.models.folders import ADDITIONS, locate_checkpoint
 from dialoguebert.models.kinds import KINDS
-from dialoguebert.models.tokenizer import adopt_tokenizer
+from dialoguebert.models.tokenizer import SENTENCEPIECE, adopt_tokenizer
 from dialoguebert.tasks.anonymizing.anonymizer import Anonymizer
 from dialoguebert.tasks.caching.stage import Build
 from dialoguebert.tasks.display import progress_bar
@@ -67,7 +67,7 @@ def anonymize_files(inputs: Inputs, out: Path, invent: bool | None) -> Counts:
 
 
 def finetune_task(config: Config, name: str, out: Path) -> Counts:
-    """Trains one task of the config into `out`, which appears whole or not at all."""
+    """Trains one task of the config into `out`, which is not touched until the model is finished."""
     task, anonymizer = config.tasks[name], Anonymizer(config.anonymize)
     if out.exists() and not (out.is_dir() and ((out / ADDITIONS).exists() or not any(out.iterdir()))):
         raise UserError(f"{out} exists and is not a saved model. Give `--out` a new folder.")
@@ -101,6 +101,7 @@ def finetune_task(config: Config, name: str, out: Path) -> Counts:
         build = fresh("model")
         counts = train_task(config, task, splits, tokenizer, start, pool, build)
         if out.exists():  # only the model's own files are replaced
+            (out / SENTENCEPIECE).unlink(missing_ok=True)
             shutil.copytree(build.out, out, copy_function=shutil.move, dirs_exist_ok=True)
         else:
             build.out.rename(out)

@@ -1,3 +1,4 @@
+import importlib
 import os
 import tempfile
 
@@ -9,6 +10,7 @@ HOME = tempfile.TemporaryDirectory(prefix="dialoguebert-tests-")
 for name in [name for name in os.environ if name.startswith("PREFECT_")]:
     del os.environ[name]
 os.environ.update(PREFECT_HOME=HOME.name, XDG_CONFIG_HOME=HOME.name, DO_NOT_TRACK="1")
+importlib.import_module("dialoguebert.flows")  # turns analytics off
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -53,8 +55,6 @@ def server():
     """A real Prefect server on loopback, for flows in this process and in its children."""
     from prefect.settings import PREFECT_API_URL
     from prefect.testing.utilities import prefect_test_harness
-
-    import dialoguebert.flows  # noqa: F401 - turns analytics off
 
     with prefect_test_harness(server_startup_timeout=120), pytest.MonkeyPatch.context() as patch:
         patch.setenv("PREFECT_API_URL", PREFECT_API_URL.value())

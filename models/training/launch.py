@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from queue import SimpleQueue
+from tempfile import TemporaryDirectory
 from threading import Thread
 from typing import Any
 
@@ -43,13 +44,7 @@ def rank_environment(rank: int, ranks: int) -> dict[str, str]:
 def launch(job: Job, ranks: int, on_progress: Callable[[Event], None]) -> Event:
     """Waits for the job, and returns its last event: its `result` and `history`."""
     job.scratch.mkdir(parents=True, exist_ok=True)
-    order, rendezvous = job.scratch / "job.json", job.scratch.absolute() / "rendezvous"
-    rendezvous.unlink(missing_ok=True)
-    order.write_text(
-        json.dumps(
-            {"type": type(job).__name__, "job": job.model_dump(mode="json"), "rendezvous": f"file://{rendezvous}"}
-        )
-    )
+    order = job.scratch / "job.json"
     events: SimpleQueue[Event] = SimpleQueue()
 
     def listen(rank: int, process: subprocess.Popen[bytes]) -> None:
@@ -59,6 +54,10 @@ def launch(job: Job, ranks: int, on_progress: Callable[[Event], None]) -> Event:
         events.put({"rank": rank, "exit": process.wait()})
 
     with ExitStack() as cleanup:
+        rendezvous = f"file://{cleanup.enter_context(TemporaryDirectory())}/ranks"
+        order.write_text(
+            json.dumps({"type": type(job).__name__, "job": job.model_dump(mode="json"), "rendezvous": rendezvous})
+        )
         for rank in range(ranks):
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "dialoguebert.models.training.worker", order],

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -40,6 +41,7 @@ def demo(
     from dialoguebert.demo import write_demo
 
     run(write_demo(workdir), overrides, as_json=as_json)
+    typer.echo("These chats are generated, so the scores prove nothing. `dialoguebert init` starts on yours.", err=True)
 
 
 @app.command()
@@ -76,7 +78,12 @@ def run(
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")  # Prefect's log stays in its UI
     from dialoguebert.flows.pipeline import pipeline
 
-    summary = pipeline(str(config.absolute()), tuple(overrides or ()), only, start, force, dry_run)
+    try:
+        summary = pipeline(str(config.absolute()), tuple(overrides or ()), only, start, force, dry_run)
+    except RuntimeError as error:
+        if "Failed to reach API" not in str(error):
+            raise
+        raise UserError(f"{str(error).rstrip('.')}. Start that Prefect server, or unset PREFECT_API_URL.") from None
     print_json(summary) if as_json else show_run(summary)
 
 
@@ -186,9 +193,22 @@ def report(counts: dict[str, Any], closing: str) -> None:
     typer.echo("\n".join([*remarks(counts), closing]), err=True)
 
 
+class OnceEach(logging.Filter):
+    """Inputs are listed by the early checks and again by the stages, and one warning is enough."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seen: Counter[str] = Counter()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        self.seen[record.getMessage()] += 1
+        return self.seen[record.getMessage()] == 1
+
+
 def main() -> None:
-    logger = logging.getLogger("dialoguebert")
-    logger.addHandler(logging.StreamHandler())
+    logger, handler = logging.getLogger("dialoguebert"), logging.StreamHandler()
+    handler.addFilter(OnceEach())
+    logger.addHandler(handler)
     logger.propagate = False
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # an orderly exit stops Prefect's temporary server too
     try:

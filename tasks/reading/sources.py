@@ -28,17 +28,17 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Source:
     name: str
-    """For people to read. It never holds a URL's credentials."""
+    """For people to read. It never holds a URL's credentials or query."""
     filesystem: Any
     path: str
 
     @property
     def compression(self) -> str | None:
-        return COMPRESSIONS.get(PurePosixPath(self.path).suffix.lower())
+        return COMPRESSIONS.get(PurePosixPath(self.name).suffix.lower())
 
     @property
     def plain_name(self) -> PurePosixPath:
-        name = PurePosixPath(PurePosixPath(self.path).name)
+        name = PurePosixPath(PurePosixPath(self.name).name)
         return name.with_suffix("") if self.compression else name
 
     @property

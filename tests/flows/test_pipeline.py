@@ -1,6 +1,7 @@
 """The pipeline on a real Prefect server. It is trained once; each test then changes a copy of the project."""
 
 import shutil
+import time
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -78,6 +79,7 @@ def test_a_second_run_is_cached_with_the_same_scores_also_in_prefects_eyes(proje
     assert project.having("cached") == STAGES
     assert project.summary["metrics"] == trained.summary["metrics"]
     assert project.stages["anonymize"]["parts"] == {"ran": 0, "cached": 6}
+    deadline = time.monotonic() + 60
     with get_client(sync_client=True) as client:
         while len(
             cached := [
@@ -86,7 +88,7 @@ def test_a_second_run_is_cached_with_the_same_scores_also_in_prefects_eyes(proje
                 if run.state_name == "Cached"
             ]
         ) < len(STAGES):
-            pass  # task runs reach the server a moment after they end
+            assert time.monotonic() < deadline  # task runs reach the server a moment after they end
     assert {run.name for run in cached} == set(STAGES)
 
 

@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
 from chats import HUB_MODEL, dialogue
+from dialoguebert.data_contracts.config import EncoderConfig
 from dialoguebert.data_contracts.dialogue import flatten, from_records
 from dialoguebert.models.bpe import RESERVED
+from dialoguebert.models.encoder import DialogueEncoder
 from dialoguebert.models.folders import locate_checkpoint
 from dialoguebert.models.tokenizer import DialogueTokenizer, adopt_tokenizer
 from dialoguebert.tasks.stages.tokenizer import learn_tokenizer
@@ -68,6 +70,7 @@ def test_unseen_characters_fall_back_to_bytes_and_a_placeholder_is_one_token(tok
 def test_vocabulary_size_is_a_ceiling(tmp_path):
     tokenizer, size = learned(tmp_path, ["hi", "hello"], 50_000)
     assert len(tokenizer) == size < 400
+    assert DialogueEncoder.create(EncoderConfig(size="tiny"), tokenizer, None).backbone.config.vocab_size == size
 
 
 def test_a_large_alphabet_fits_a_small_ceiling(tmp_path):
@@ -82,10 +85,11 @@ def test_long_lines_are_learned_from(tmp_path):
     assert len(encoded(tokenizer, ["我要退款" * 8])[0]) <= 8
 
 
-def test_offsets_refer_to_the_original_text(tokenizer):
+def test_offsets_refer_to_the_original_text_also_for_bytes_and_a_lone_space_piece(tokenizer):
     text = "ﬁne  Ｏ\n退款 kettle"
     encoding = tokenizer.backend.encode(text, add_special_tokens=False)
     assert text[slice(*encoding.offsets[-1])] == "kettle"
+    assert {"▁", "<0xE9>"} <= set(encoding.tokens)
     assert {place for start, end in encoding.offsets for place in range(start, end)} == {
         n for n, c in enumerate(text) if not c.isspace()
     }
