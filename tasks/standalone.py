@@ -87,10 +87,8 @@ def finetune_task(config: Config, name: str, out: Path) -> Counts:
                 paths.append(build.out / DIALOGUES)
         splits = make_splits(name, files)
 
-        tokenizer, start = (
-            fresh("tokenizer").out,
-            locate_checkpoint(config.encoder.source) if config.encoder.source else None,
-        )
+        tokenizer = fresh("tokenizer").out
+        start = locate_checkpoint(config.encoder.source) if config.encoder.source else None
         if start:
             adopt_tokenizer(start, tokenizer)
         else:

@@ -1,4 +1,4 @@
-"""What an objective is, and the three shapes of loss that they share."""
+"""What an objective is, and the two shapes of loss that they share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -7,16 +7,12 @@ from typing import ClassVar
 
 import numpy as np
 from torch import Tensor, nn
-from torch.nn import functional as F  # noqa: N812
 
 from dialoguebert.data_contracts.ragged import Flags, Ints
 from dialoguebert.models.objectives.draft import NONE, Batch, Draft, Share
-from dialoguebert.models.tensors import on_device, rows
+from dialoguebert.models.tensors import rows
 from dialoguebert.models.tokenizer import DialogueTokenizer
 from dialoguebert.models.training.program import Term, classification_term
-from dialoguebert.models.training.ranks import sum_over_ranks
-
-SIMILARITY_SCALE = 20.0
 
 
 @dataclass(frozen=True)
@@ -88,23 +84,3 @@ class Discrimination(Objective):
         own = encoded.share.own(targets != NONE)
         logits = self.classifier(encoded.vectors("context", own))
         return classification_term(logits, targets[own], int(np.count_nonzero(targets != NONE)))
-
-
-class Selection(Objective):
-    """Picks each dialogue's companion turn from those of the whole batch, on every rank."""
-
-    def queries(self, encoded: Encoded, dialogues: Ints) -> Tensor:
-        return encoded.vectors("context", dialogues)
-
-    def forward(self, encoded: Encoded) -> Term:
-        draft = encoded.share.batch.draft
-        turns = draft.companions[self.name]
-        everyone, own = np.flatnonzero(turns != NONE), encoded.share.own(turns != NONE)
-        targets = np.searchsorted(everyone, own)
-        mine = F.normalize(encoded.vectors(self.name, own).float(), dim=1)
-        options = mine.new_zeros(len(everyone), mine.shape[1]).index_copy(0, on_device(targets, mine), mine)
-        logits = SIMILARITY_SCALE * F.normalize(self.queries(encoded, own), dim=1) @ sum_over_ranks(options).T
-        # A copy of the right turn is not a wrong answer.
-        texts = draft.dialogues.turn_hashes[turns]
-        copies = (texts[own, None] == texts[everyone]) & (own[:, None] != everyone)
-        return classification_term(logits.masked_fill(on_device(copies, logits), -1e4), targets, len(everyone))

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from dialoguebert.data_contracts.ragged import Ints
 from dialoguebert.models.objectives.draft import NONE, Draft
 from dialoguebert.models.objectives.objective import Discrimination
 
@@ -13,12 +12,9 @@ class ReplacedTurn(Discrimination):
     `<Q> it leaks <A> sorry to hear` → `<Q> it leaks <A> it ships on Monday`
     """
 
-    def columns(self, draft: Draft) -> Ints:
-        return draft.pick(draft.present)[0]
-
     def arrange(self, draft: Draft) -> None:
         roles, texts = draft.dialogues.roles, draft.dialogues.turn_hashes
-        column = self.columns(draft)
+        column, _ = draft.pick(draft.present)
         old = draft.context[draft.rows, column]
         by_role = np.argsort(roles, kind="stable")
         low, high = (np.searchsorted(roles[by_role], roles[old], side) for side in ("left", "right"))

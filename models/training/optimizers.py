@@ -52,7 +52,7 @@ class Muon(torch.optim.AdamW):
         super().__init__(groups, betas=BETAS, eps=EPSILON, fused=True)
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             by_shape = defaultdict(list)
             for weight in group["params"] if group["orthogonal"] else ():

@@ -1,6 +1,6 @@
 """From a scan to the final spans: detectors, then the tagger, then recurrences, merged and numbered."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from dialoguebert.tasks.anonymizing.detectors.numbers import classified_codes
 from dialoguebert.tasks.anonymizing.detectors.urls import A_LINK, URL
 from dialoguebert.tasks.anonymizing.lexicon import is_listed
 from dialoguebert.tasks.anonymizing.placeholders import PLACEHOLDER
-from dialoguebert.tasks.anonymizing.recurrence import recurrences, speakers
+from dialoguebert.tasks.anonymizing.recurrence import SPEAKER, recurrences, speakers
 from dialoguebert.tasks.anonymizing.rules import SPANS, Rule
 from dialoguebert.tasks.anonymizing.scan import Scan, folded
 from dialoguebert.tasks.anonymizing.tagger import tag
@@ -24,24 +24,8 @@ def find_personal(scan: Scan, config: AnonymizeConfig) -> tuple[pl.DataFrame, pl
     Both have a `kind`, and a `number` that is the same for the same value within a dialogue.
     """
     allowed = covered(scan, scan.occurrences(phrases(config.allow)), scan.matches(PLACEHOLDER, cased=True))
-    own = [Rule(kind, pattern, cased=True)(scan) for kind, pattern in config.patterns.items()]
     denied = scan.occurrences(phrases(config.deny)).select("turn", "start", "end", kind=pl.lit("PRIVATE")).cast(SPANS)
-    # The numbers in a link to a public page are the page's, not a person's.
-    links = covered(scan, scan.matches(URL, turns=scan.having(A_LINK)))
-    ruled = pl.concat([detector(scan) for detector in DETECTORS])
-    ruled = pl.concat(
-        [
-            *own,
-            ruled.filter(~(pl.col("kind").is_in(["NUMBER", "PHONE"]) & pl.Series(links[ruled["end"].to_numpy() - 1]))),
-        ]
-    )
-
-    harmless = links | covered(scan, scan.once(classified_codes).filter("harmless"))
-    certain = covered(scan, ruled.filter(~pl.col("kind").is_in(["NAME", "ADDRESS"])))
-    tagged = with_values(scan, tag(scan, allowed | harmless | certain))
-    # One ordinary word can be a name, but is no address or number.
-    tagged = tagged.filter((pl.col("kind") == "NAME") | ~is_listed(pl.col("value"), "ordinary")).select(*SPANS)
-    found = pl.concat([ruled, tagged]).filter(~pl.col("kind").is_in(config.keep))
+    found = detected(scan, config.patterns, allowed).filter(~pl.col("kind").is_in(config.keep))
     found = with_values(scan, merged(scan, pl.concat([denied, outside(found, allowed)])))
 
     named = speakers(scan).filter(~pl.col("value").is_in(phrases(config.allow).implode()), "NAME" not in config.keep)
@@ -52,10 +36,23 @@ def find_personal(scan: Scan, config: AnonymizeConfig) -> tuple[pl.DataFrame, pl
     return numbered(spans, named)
 
 
+def detected(scan: Scan, patterns: Mapping[str, str], allowed: Flags) -> pl.DataFrame:
+    """By the user's patterns, the detectors and the tagger, in that order. The spans may overlap."""
+    kind, links = pl.col("kind"), covered(scan, scan.matches(URL, turns=scan.having(A_LINK)))
+    ruled = pl.concat([detector(scan) for detector in DETECTORS])
+    # The numbers in a link to a public page are the page's, not a person's.
+    ruled = ruled.filter(~(kind.is_in(["NUMBER", "PHONE"]) & pl.Series(links[ruled["end"].to_numpy() - 1])))
+    ruled = pl.concat([*(Rule(name, pattern, cased=True)(scan) for name, pattern in patterns.items()), ruled])
+
+    harmless, certain = scan.once(classified_codes).filter("harmless"), ruled.filter(~kind.is_in(["NAME", "ADDRESS"]))
+    tagged = with_values(scan, tag(scan, settled=allowed | links | covered(scan, harmless, certain)))
+    # One ordinary word can be a name, but is no address or number.
+    return pl.concat([ruled, tagged.filter((kind == "NAME") | ~is_listed(pl.col("value"), "ordinary")).select(*SPANS)])
+
+
 def phrases(listed: Sequence[str]) -> pl.Series:
-    cleaned = pl.select(
-        folded(pl.lit(pl.Series(listed, dtype=pl.String))).str.to_lowercase().str.strip_chars()
-    ).to_series()
+    frame = pl.DataFrame({"phrase": listed}, {"phrase": pl.String})
+    cleaned = frame.select(folded(pl.col("phrase")).str.to_lowercase().str.strip_chars()).to_series()
     return cleaned.filter(cleaned != "")
 
 
@@ -86,9 +83,8 @@ def merged(scan: Scan, spans: pl.DataFrame) -> pl.DataFrame:
     between = pl.Series(scan.lower.slices(np.clip(reach, start - 4, start), start))
     kind = pl.col("kind")
     adjoins = (kind == kind.shift()) & (pl.col("turn") == pl.col("turn").shift())
-    adjoins &= (kind == "ADDRESS") & between.str.contains(r"^[\s,.]{0,3}$") | (kind == "NAME") & between.is_in(
-        [" ", "-", "'", ""]
-    )
+    in_address, in_name = between.str.contains(r"^[\s,.]{0,3}$"), between.is_in([" ", "-", "'", ""])
+    adjoins &= (kind == "ADDRESS") & in_address | (kind == "NAME") & in_name
     cluster = (pl.lit(pl.Series(start >= reach)) & ~adjoins.fill_null(False)).cum_sum()
     return (
         spans.with_columns(cluster=cluster)
@@ -101,11 +97,10 @@ def merged(scan: Scan, spans: pl.DataFrame) -> pl.DataFrame:
 
 def numbered(spans: pl.DataFrame, named: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Numbers count from 1 for each kind, in order of appearance. Spacing and punctuation make no new value."""
-    plain = pl.col("value").str.replace_all(r"[^\pL\pN]", "")
-    identity = (
-        pl.when(pl.col("kind") == "PHONE").then(plain.str.tail(9)).when(plain == "").then("value").otherwise(plain)
-    )
-    both = pl.concat([named, spans], how="diagonal").with_columns(identity=identity)
+    kind, plain = pl.col("kind"), pl.col("value").str.replace_all(r"[^\pL\pN]", "")
+    identity = pl.when(kind == "PHONE").then(plain.str.tail(9)).otherwise(plain)
+    identity = pl.when((kind == SPEAKER) | (plain == "")).then("value").otherwise(identity)  # ann_ is not ann
+    both = pl.concat([named, spans], how="diagonal").with_columns(kind.replace(SPEAKER, "NAME"), identity=identity)
     same = ["dialogue", "kind", "identity"]
     firsts = both.sort("turn", maintain_order=True).unique(same, keep="first", maintain_order=True)
     numbers = firsts.select(*same, number=pl.col("turn").cum_count().over("dialogue", "kind"))

@@ -51,7 +51,9 @@ def safe_ids(ids: pl.Series, found: pl.DataFrame) -> pl.Series:
         dialogue=pl.int_range(pl.len()), plain=folded(pl.col("id")).str.to_lowercase().str.replace_all(UUID, "")
     )
     by_shape = frame.filter(plain.str.contains(PERSONAL) | holds_name(plain))
-    pairs = found.join(frame, "dialogue").select("dialogue", identity, plain.str.replace_all(r"[^\pL\pN]", ""))
+    pairs = found.join(frame, "dialogue").select(
+        "dialogue", pl.col("identity", "plain").str.replace_all(r"[^\pL\pN]", "")
+    )
     pairs = pairs.filter(identity.str.len_chars().is_between(4, plain.str.len_chars()))
     rows = sorted({*by_shape["dialogue"], *(row for row, value, spelt in pairs.iter_rows() if value in spelt)})
     if not rows:

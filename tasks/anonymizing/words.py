@@ -32,6 +32,8 @@ SHAPES = (
 LENGTHS, TRIGRAMS, COMMON_WORDS = 13, 4096, 1500
 FEATURE_SIZES = ((len(SHAPES) + 1) * LENGTHS, (len(SHAPES) + 1) * 2 ** (len(TRAITS) + 1), COMMON_WORDS + 1, TRIGRAMS)
 PLACINGS = 16
+NEVER_SUSPECT = 150
+"""So many of the commonest words."""
 
 
 @cache
@@ -65,32 +67,14 @@ class Words:
         turn = owners(offsets)
         coded = Joined(scan.turns["text"].to_arrow()).slices(start, end).dictionary_encode()
         spelling = coded.indices.to_numpy().astype(np.int64)
-        spellings = pl.DataFrame({"spelt": pl.Series(coded.dictionary)}).with_columns(
-            word=pl.col("spelt").str.to_lowercase()
-        )
-        spellings = spellings.join(word_table(), "word", "left", maintain_order="left").with_columns(
-            shape=pl.coalesce(
-                *(pl.when(pl.col("spelt").str.contains(each)).then(n) for n, each in enumerate(SHAPES)), len(SHAPES)
-            )
-        )
+        spellings = described(pl.Series(coded.dictionary))
 
         first = places(offsets) == 0
         glued = (start == np.roll(end, 1)) & ~first
         mixed_case = scan.turns["text"].str.contains(r"\p{Lu}\p{Ll}|I \p{Ll}").to_numpy()
         placing = glued + 2 * first + 4 * np.roll(first, -1) + 8 * mixed_case[turn]
 
-        is_letters, common = pl.col("word").str.contains(r"^\pL\pL"), pl.col("rank").fill_null(COMMON_WORDS) < 150
-        always, if_capital, ends_sentence = (
-            spellings.select(
-                always=is_letters & ~common & (~pl.col("ordinary").fill_null(False) | pl.col("named"))
-                | pl.col("word").str.contains("^[0-9]{3}"),
-                if_capital=is_letters & pl.col("shape").is_between(1, 3) & (~common | pl.col("named")),
-                ends_sentence=pl.col("word").is_in([".", "?", "!"]),
-            )
-            .fill_null(False)
-            .to_numpy()
-            .T
-        )
+        always, if_capital, ends_sentence = spellings.select("suspect", "capitalised", "ends_sentence").to_numpy().T
         opens_sentence = (first | np.roll(ends_sentence[spelling], 1)) & (np.diff(offsets)[turn] > 2)
         suspect = (
             always[spelling]
@@ -123,6 +107,22 @@ class Words:
         counts = np.bincount(self.turn, minlength=turns)
         weights = (1 / np.sqrt(counts[self.turn])).astype(np.float32)
         return csr_array((weights, self.spelling, offsets_of(counts)), (turns, len(self.vector)))
+
+
+def described(spellings: pl.Series) -> pl.DataFrame:
+    """What the lexicon knows of each, its shape, and whether it is `suspect` anywhere or only where `capitalised`."""
+    word, named = pl.col("word"), pl.col("named").fill_null(False)
+    shape = pl.coalesce(*(pl.when(spellings.str.contains(each)).then(n) for n, each in enumerate(SHAPES)), len(SHAPES))
+    known = pl.DataFrame({"word": spellings.str.to_lowercase()}).join(
+        word_table(), "word", "left", maintain_order="left"
+    )
+    is_letters, is_rare = word.str.contains(r"^\pL\pL"), pl.col("rank").fill_null(COMMON_WORDS) >= NEVER_SUSPECT
+    return known.with_columns(
+        shape=shape,
+        suspect=is_letters & is_rare & (~pl.col("ordinary").fill_null(False) | named) | word.str.contains("^[0-9]{3}"),
+        capitalised=is_letters & shape.is_between(1, 3) & (is_rare | named),
+        ends_sentence=word.is_in([".", "?", "!"]),
+    )
 
 
 def features_of(spellings: pl.DataFrame) -> csr_array:

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from dialoguebert.data_contracts.dialogue import SCHEMA, TURN, make_dialogues, make_turns
-from dialoguebert.data_contracts.ragged import offsets_of
+from dialoguebert.data_contracts.ragged import Flags, Ints, offsets_of
 
 
 def whole_number(value: Any) -> int:
@@ -41,7 +41,7 @@ PARSERS: dict[str, tuple[Callable[[Any], Any], str]] = {
 }
 
 
-def parsed(field: str, cells: pl.Series) -> tuple[pa.Array, np.ndarray[Any, Any]]:
+def parsed(field: str, cells: pl.Series) -> tuple[pa.Array, Flags]:
     """A column of JSON as its Arrow type, and which cells could not be read."""
     coded = cells.to_arrow().dictionary_encode()
     values, broken = [], []
@@ -55,7 +55,7 @@ def parsed(field: str, cells: pl.Series) -> tuple[pa.Array, np.ndarray[Any, Any]
     return pa.array(values, kind).take(coded.indices), np.isin(coded.indices.fill_null(-1), broken)
 
 
-def nested(messages: pl.DataFrame, default_id: pl.Expr) -> tuple[pa.Table, dict[str, np.ndarray[Any, Any]]]:
+def nested(messages: pl.DataFrame, default_id: pl.Expr) -> tuple[pa.Table, dict[str, Ints]]:
     """The dialogues, and the rows of that table with each problem. A dialogue's messages must be adjacent."""
     owner = messages["dialogue"].rle_id().to_numpy()
     firsts = np.flatnonzero(np.diff(owner, prepend=-1))
@@ -63,7 +63,7 @@ def nested(messages: pl.DataFrame, default_id: pl.Expr) -> tuple[pa.Table, dict[
     own = own.with_columns(id=pl.coalesce("id", default_id) if "id" in own else default_id)
     problems = {}
 
-    def typed(frame: pl.DataFrame, names: list[str], rows: np.ndarray[Any, Any]) -> dict[str, pa.Array]:
+    def typed(frame: pl.DataFrame, names: list[str], rows: Ints) -> dict[str, pa.Array]:
         columns = {}
         for name in names:
             if name in PARSERS and name in frame:
@@ -74,14 +74,11 @@ def nested(messages: pl.DataFrame, default_id: pl.Expr) -> tuple[pa.Table, dict[
         return columns
 
     turns = make_turns(typed(messages, TURN.names, owner))
-    columns = typed(own, ["id", "answer", "scores"], np.arange(len(own)))
     is_candidate = messages["candidate"].to_numpy() if "candidate" in messages else np.zeros(len(messages), np.bool_)
+    # In plain dialogues, `answer` and `scores` mean something else.
+    columns = typed(own, ["id", "answer", "scores"] if is_candidate.any() else ["id"], np.arange(len(own)))
     for name, chosen in (("turns", ~is_candidate), ("candidates", is_candidate)):
         counts = np.bincount(owner[chosen], minlength=len(own))
         values = turns if chosen.all() else turns.filter(chosen)
         columns[name] = pa.ListArray.from_arrays(offsets_of(counts), values, mask=pa.array(counts == 0))
-    if not is_candidate.any():  # in plain dialogues, `answer` and `scores` mean something else
-        return make_dialogues(id=columns["id"], turns=columns["turns"]), {
-            reason: rows for reason, rows in problems.items() if not reason.startswith(("`answer`", "`scores`"))
-        }
     return make_dialogues(**columns), problems

@@ -113,7 +113,7 @@ class Reader:
     def nest(self, frames: Iterable[pl.DataFrame]) -> Iterator[pa.Table]:
         for messages in frames:
             if len(messages):
-                default_id = self.id_prefix + (pl.col("line")).cast(pl.String)
+                default_id = self.id_prefix + pl.col("line").cast(pl.String)
                 table, problems = nested(with_speakers_as_roles(messages, self.input.config), default_id)
                 yield self.without_faults(table, problems, messages)
 
@@ -129,18 +129,15 @@ class Reader:
     def require_few_rejected(self, share: float) -> None:
         rejected = sum(map(len, self.rejections))
         if rejected > max(share * self.rows, 1 if share else 0) or 0 < rejected == self.rows:
-            # Only a handful of recurring single words is safe to quote: anything else may be a name or a message.
-            roles = [role for role, count in self.unknown_roles.items() if count > 1 and role.isalnum()]
-            quotable = roles and len(self.unknown_roles) <= 4
-            hint = (
-                f"\nUnknown roles: {', '.join(roles)}. Write, say, `--set read.roles.{roles[0]}=agent`."
-                if quotable
-                else ""
-            )
-            raise UserError(
-                f"Too many rows of {describe_rejected(self.input.source.name, self.counts)}{hint}\n"
-                "Mend them, or raise `read.max_rejected`."
-            )
+            details = describe_rejected(self.input.source.name, self.counts) + self.role_hint()
+            raise UserError(f"Too many rows of {details}\nMend them, or raise `read.max_rejected`.")
+
+    def role_hint(self) -> str:
+        """Only a handful of recurring single words is safe to quote: anything else may be a name or a message."""
+        roles = [role for role, count in self.unknown_roles.items() if count > 1 and role.isalpha()]
+        if not roles or len(self.unknown_roles) > 4:
+            return ""
+        return f"\nUnknown roles: {', '.join(roles)}. Write, say, `--set read.roles.{roles[0]}=agent`."
 
 
 def describe_rejected(name: str, counts: Mapping[str, Any]) -> str:

@@ -216,3 +216,10 @@ def test_every_stored_field_that_is_free_text_is_cleaned():
         [{"turns": [{"text": "hi", "time": "ask Ada Okafor"}, {"text": "hi", "time": "2026-03-01T09:14:00"}]}]
     )
     assert [turn.get("time") for turn in record["turns"]] == [None, "2026-03-01T09:14:00"]
+
+
+def test_speakers_with_similar_names_stay_apart():
+    lines = [("ann", "hello"), ("ann_", "hello"), ("ann lee", "ann: is that you?")]
+    (record,) = anonymized([{"turns": [{"speaker": speaker, "text": text} for speaker, text in lines]}])
+    assert [turn["speaker"] for turn in record["turns"]] == ["<NAME_1>", "<NAME_2>", "<NAME_3>"]
+    assert record["turns"][2]["text"] == "<NAME_1>: is that you?"
