@@ -88,6 +88,8 @@ class Inventor:
         if piece.isdigit():
             if kind == "BIRTHDATE" and len(piece) <= 4:
                 return str(rng.randint(1950, 2005)) if len(piece) == 4 else f"{rng.randint(1, 12):0{len(piece)}d}"
+            if kind == "IP" and len(piece) == 3:
+                return str(rng.randint(100, 254))
             lead = "0" if piece[0] == "0" and len(piece) > 1 else rng.choice("123456789")
             return lead + "".join(rng.choices(string.digits, k=len(piece) - 1))
         if re.match(f"[{HAN}]", piece):
