@@ -98,7 +98,7 @@ class ReadConfig(Section):
     time_format: str | None = None
     """How times are written, such as `%d/%m/%Y %H:%M`. Needed only where the order of messages is ambiguous."""
     max_rejected: Share = 0.05
-    """The share of a file's rows that may be rejected before reading fails. One row always may."""
+    """The share of a file's rows that may be rejected before reading fails. One row may, unless it is 0."""
 
 
 class AnonymizeConfig(Section):

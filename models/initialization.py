@@ -1,6 +1,6 @@
 """Initial weights for training from scratch, which let attention find a token's neighbours from the first step.
 
-With BERT's usual random start, masked-token loss sits at the unigram level for thousands of steps, until the position
+With BERT's usual random start, masked-token loss lingers near the unigram level until the position
 embeddings and attention have found each other. Here positions start as sinusoids in channels of their own, and some
 heads start by looking a fixed distance left or right. Everything remains trainable, and the model is still a BERT.
 """

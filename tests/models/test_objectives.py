@@ -3,13 +3,18 @@ import random
 import numpy as np
 import pytest
 import torch
+from transformers import AutoModelForMaskedLM
 
-from chats import dialogue
+from chats import HUB_MODEL, dialogue
+from dialoguebert.data_contracts.config import EncoderConfig
 from dialoguebert.data_contracts.dialogue import from_records
 from dialoguebert.data_contracts.ragged import owners
+from dialoguebert.models.encoder import DialogueEncoder
+from dialoguebert.models.folders import locate_checkpoint
 from dialoguebert.models.objectives import OBJECTIVES
 from dialoguebert.models.objectives.draft import NONE, Draft
 from dialoguebert.models.pretraining import Pretrainer
+from dialoguebert.models.tokenizer import DialogueTokenizer, adopt_tokenizer
 
 MAX_TOKENS = 48
 
@@ -140,3 +145,15 @@ def test_each_objective_learns(name, encoder):
     assert before.correct / before.targets < 0.6
     assert after.correct / after.targets > 0.8
     assert after.loss < before.loss / 2
+
+
+def test_a_warm_start_keeps_the_checkpoints_vocabulary_head(tmp_path):
+    source = locate_checkpoint(HUB_MODEL)
+    adopt_tokenizer(source, tmp_path)
+    encoder = DialogueEncoder.create(EncoderConfig(), DialogueTokenizer(tmp_path), source)
+    head = pretrainer(encoder, encoder.tokenizer.tokenize(from_records([dialogue("hi")]))).vocabulary
+    head.continue_from(source)
+    hidden, theirs = torch.randn(3, encoder.width), AutoModelForMaskedLM.from_pretrained(source).cls
+    torch.testing.assert_close(
+        head(hidden, encoder.backbone.get_input_embeddings().weight), theirs(hidden), atol=1e-2, rtol=0
+    )
