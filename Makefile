@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint wheel lock
+.PHONY: install demo test gpu lint wheel lock
 
 install: .venv/installed
 
@@ -17,6 +17,12 @@ demo: install
 
 test: install
 	$(BIN)/pytest
+
+# The fast path's tests, then pretraining beside its peer: `make gpu DIALOGUES=chats.jsonl`.
+gpu: install
+	$(BIN)/python -c "import torch; assert torch.cuda.is_available(), 'torch sees no GPU'"
+	$(BIN)/pytest tests/models/test_fast_path.py tests/models/test_training.py
+	$(BIN)/python benchmarks/pretrain_speed.py $(or $(DIALOGUES),$(error name a JSON Lines file in DIALOGUES))
 
 lint: install
 	$(BIN)/ruff check .

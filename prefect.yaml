@@ -15,3 +15,11 @@ deployments:
     concurrency_limit: 1   # a run that overlaps another waits for it
     schedules:
       - cron: "0 2 * * *"
+
+  - name: ablate   # has no schedule: start it from the UI
+    entrypoint: dialoguebert.flows.ablate.ablate
+    parameters:
+      config_path: pipeline.yaml
+    work_pool:
+      name: dialoguebert
+    concurrency_limit: 1

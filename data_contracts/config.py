@@ -1,5 +1,6 @@
 """Every setting, with its type, default and meaning."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -19,6 +20,7 @@ from pydantic import (
 
 from dialoguebert.data_contracts.dialogue import Role
 from dialoguebert.data_contracts.errors import suggestion
+from dialoguebert.data_contracts.recipes import DEFAULT_WEIGHTS, RECIPES, RecipeName
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Locations = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -142,8 +144,8 @@ class EncoderConfig(Section):
 class TrainingConfig(Section):
     learning_rate: PositiveFloat | None = None
     """The peak rate. By default it follows the encoder's width."""
-    warmup: Share = 0.1
-    """The share of steps over which the rate rises. It then falls linearly."""
+    warmup: NonNegativeFloat = 0.1
+    """The steps over which the rate rises, or, below 1, their share of all steps. It then falls linearly."""
     weight_decay: NonNegativeFloat = 0.01
     """Decoupled decay, on matrices only."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
@@ -153,20 +155,36 @@ class TrainingConfig(Section):
 
 
 class PretrainConfig(TrainingConfig):
-    steps: NonNegativeInt = 2000
-    """Optimiser steps. 0 skips pretraining."""
+    steps: NonNegativeInt | None = None
+    """Optimiser steps: 2000, unless `epochs` is set. 0 skips pretraining."""
+    epochs: PositiveFloat | None = None
+    """Passes over the corpus, where `steps` is not set. A pass sees one window of each dialogue."""
     batch_size: Annotated[int, Field(ge=2)] = 64
     """Dialogues in one step, over all processes."""
-    processes: PositiveInt | None = None
-    """DeepSpeed ranks. By default one for each GPU, or one on a machine with none."""
-    accumulation: PositiveInt = 1
-    """Splits each step into so many batches, to save memory. ResSel then draws its negatives from one of them."""
+    objectives: dict[str, NonNegativeFloat] = DEFAULT_WEIGHTS
+    """The weight of each objective's loss. Those left out, or at 0, are not trained."""
+    look_ahead: bool = False
+    """Whether a turn sees later turns, as in the papers. In fine-tuning it never does."""
+    max_turn_tokens: PositiveInt | None = None
+    """Longer turns are clipped. By default, and at most, two turns fill `encoder.max_tokens`."""
+    validation: NonNegativeInt = 512
+    """Dialogues to hold out and report on; never more than one in twenty."""
     optimizer: Literal["auto", "muon", "adamw", "lamb"] = "auto"
     """`auto` is Muon from scratch, and AdamW from a checkpoint or under ZeRO."""
+    accumulation: PositiveInt = 1
+    """Splits each step into so many batches, to save memory. ResSel then draws its negatives from one of them."""
     zero_stage: Literal[0, 1, 2, 3] = 0
     """How much of the optimiser state, gradients and weights DeepSpeed splits among the ranks."""
-    objectives: dict[str, NonNegativeFloat] = {"mlm": 1, "mum": 1, "repl_disc": 1, "turn_disc": 1, "res_sel": 1}
-    """The weight of each objective's loss. Those left out, or at 0, are not trained."""
+    processes: PositiveInt | None = None
+    """DeepSpeed ranks on this machine. By default one for each GPU, or one on a machine with none."""
+    hostfile: Path | None = None
+    """A DeepSpeed hostfile, to train on the machines that it lists instead."""
+    port: Annotated[int, Field(ge=1, le=65535)] = 29500
+    """Where those machines meet, on the first of them."""
+    compile: bool | None = None
+    """Whether to use `torch.compile`. By default on GPUs, except under ZeRO 3."""
+    loader_workers: NonNegativeInt | None = None
+    """Processes that prepare batches for each rank. By default two for a GPU, and none on a CPU."""
 
     @model_validator(mode="after")
     def refuse_what_cannot_work(self) -> Self:
@@ -176,11 +194,18 @@ class PretrainConfig(TrainingConfig):
             raise ValueError("`batch_size` must be a multiple of `accumulation`.")
         if self.batch_size // self.accumulation < (self.processes or 1):
             raise ValueError("`batch_size` counts all processes, so it must be at least `processes` × `accumulation`.")
+        if self.hostfile and self.processes:
+            raise ValueError("the `hostfile` gives the number of processes, so leave `processes` out.")
         if self.zero_stage and self.optimizer in ("muon", "lamb"):
             raise ValueError(
                 f"{self.optimizer} needs whole matrices, which ZeRO splits. Use adamw, or `zero_stage: 0`."
             )
         return self
+
+    def steps_over(self, dialogues: int) -> int:
+        if self.steps is not None:
+            return self.steps
+        return math.ceil(self.epochs * dialogues / self.batch_size) if self.epochs else 2000
 
     def chosen_optimizer(self, *, warm_start: bool) -> str:
         if self.optimizer != "auto":
@@ -197,6 +222,10 @@ class FinetuneConfig(TrainingConfig):
     """Windows of dialogue in one step. By default it follows their length."""
     max_tokens: Annotated[int, Field(ge=16, le=8192)] = 256
     """The length of a window. Longer dialogues are covered by several."""
+    sample: PositiveInt | None = None
+    """Learn from only so many of the training dialogues."""
+    keep_best: bool = True
+    """Whether to keep the weights that did best on dev, rather than the last."""
     negatives: NonNegativeInt = 32
     """For `response`: wrong replies drawn for each step, beside the other replies in its batch."""
 
@@ -212,6 +241,17 @@ class TaskConfig(FinetuneConfig):
     """The files to report scores on. By default, another tenth of `train`."""
 
 
+class AblateConfig(Section):
+    rows: Annotated[list[str], Field(min_length=1)] = [
+        *("none", "mlm", "mum", "msm", "res_sel", "repl_disc", "turn_disc", "dialoguebert", "tod-bert", "all")
+    ]
+    """What to compare: `none`, an objective with MLM, a recipe's objectives, `all` five, or the config's `own`."""
+    seeds: PositiveInt = 3
+    """How many times each row is fine-tuned."""
+    pretrain_seeds: PositiveInt = 1
+    """How many times each row is pretrained. The fine-tunings take these encoders in turn."""
+
+
 class Config(Section):
     workdir: Path = Path("work")
     """Where every stage's output goes."""
@@ -219,6 +259,8 @@ class Config(Section):
     """The chat logs to pretrain on: files, folders, globs or fsspec URLs."""
     seed: NonNegativeInt = 0
     """Decides samples, initial weights and the order of batches."""
+    recipe: RecipeName | None = None
+    """A paper's settings, under your own: `dialoguebert`, `dialoguebert-cls`, `dstc8` or `tod-bert`."""
     read: ReadConfig = ReadConfig()
     anonymize: AnonymizeConfig = AnonymizeConfig()
     shard: ShardConfig = ShardConfig()
@@ -228,6 +270,24 @@ class Config(Section):
     finetune: FinetuneConfig = FinetuneConfig()
     tasks: dict[Name, TaskConfig] = {}
     """The models to fine-tune, by any names. Each also takes the `finetune` settings, for itself alone."""
+    ablate: AblateConfig = AblateConfig()
+
+    @property
+    def pretrains(self) -> bool:
+        return bool(self.corpus) and self.pretrain.steps != 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def fill_from_recipe(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        for section, published in RECIPES.get(str(given.get("recipe")), {}).items():
+            if isinstance(own := given.get(section) or {}, dict):
+                said = {key: value for key, value in own.items() if value is not None}
+                # To give a size is to ask for training from scratch.
+                unsaid = {key: value for key, value in published.items() if not (key == "from" and "size" in said)}
+                given = given | {section: unsaid | said}
+        return given
 
     @model_validator(mode="before")
     @classmethod

@@ -93,6 +93,7 @@ def anchored(config: Config, folder: Path) -> Config:
     source = config.encoder.source
     encoder = config.encoder.model_copy(update={"source": locate_encoder(source, folder) if source else None})
     workdir = Path(locate(str(config.workdir), folder))
-    return config.model_copy(
-        update={"workdir": workdir, "corpus": located(config.corpus), "tasks": tasks, "encoder": encoder}
-    )
+    hostfile = config.pretrain.hostfile
+    pretrain = config.pretrain.model_copy(update={"hostfile": hostfile and Path(locate(str(hostfile), folder))})
+    sections = {"tasks": tasks, "encoder": encoder, "pretrain": pretrain}
+    return config.model_copy(update={"workdir": workdir, "corpus": located(config.corpus), **sections})

@@ -10,18 +10,15 @@ from typing import Any
 from prefect import flow
 
 from dialoguebert.data_contracts.config_file import load_config
+from dialoguebert.flows.preparation import prepare
 from dialoguebert.models.kinds import KINDS
 from dialoguebert.tasks.caching.store import Store
 from dialoguebert.tasks.checks import check_config, select_stages
 from dialoguebert.tasks.runner import Runner
-from dialoguebert.tasks.stages.anonymize import anonymize
-from dialoguebert.tasks.stages.encode import encode
 from dialoguebert.tasks.stages.evaluate import evaluate
 from dialoguebert.tasks.stages.finetune import finetune
 from dialoguebert.tasks.stages.negatives import negatives
 from dialoguebert.tasks.stages.pretrain import pretrain
-from dialoguebert.tasks.stages.shard import shard
-from dialoguebert.tasks.stages.tokenizer import tokenizer
 
 
 @flow(name="dialoguebert", persist_result=False)
@@ -47,14 +44,12 @@ def pipeline(
     check_config(config)
     run = Runner(Store(config.workdir), select_stages(config, only, start), force, dry_run)
 
-    clean = run("anonymize", anonymize, config)
-    shards = run("shard", shard, config, clean) if config.corpus else None
-    vocabulary = run("tokenizer", tokenizer, config, shards, clean)
-    encoded = run("encode", encode, shards, vocabulary) if shards else None
-    pretrains = encoded and config.pretrain.steps
-    encoder = run("pretrain", pretrain, config, clean, shards, vocabulary, encoded) if pretrains else None
+    data = prepare(run, config)
+    encoder = run("pretrain", pretrain, config, *data) if config.pretrains else None
     for task, settings in config.tasks.items():
-        pool = run(f"negatives:{task}", negatives, task, clean) if KINDS[settings.kind].uses_negatives else None
-        model = run(f"finetune:{task}", finetune, config, task, clean, vocabulary, encoder, pool)
-        run(f"evaluate:{task}", evaluate, task, clean, model)
+        pool = (
+            run(f"negatives:{task}", negatives, task, data.anonymized) if KINDS[settings.kind].uses_negatives else None
+        )
+        model = run(f"finetune:{task}", finetune, config, task, data.anonymized, data.tokenizer, encoder, pool)
+        run(f"evaluate:{task}", evaluate, task, data.anonymized, model)
     return run.summary()

@@ -1,7 +1,8 @@
 """Attention over a packed row, plugged into any transformers backbone.
 
-Every other layer works token by token, on the row as it is. Here alone, sequences of similar length are stacked into
-blocks, so that the cost follows the sum of their squared lengths and no sequence can see another.
+Every other layer works token by token, on the row as it is. Here alone, sequences are kept from seeing each other, at
+a cost that follows their own lengths: by stacking those of similar length, or, when compiled for a GPU, by a
+block-sparse mask over the whole row.
 """
 
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F  # noqa: N812
+from torch.nn.attention.flex_attention import BlockMask, flex_attention
 from transformers import AttentionInterface
 
 from dialoguebert.data_contracts.ragged import ranges
@@ -19,13 +21,14 @@ from dialoguebert.models.tensors import on_device
 
 NAME = "dialoguebert_packed"
 CPU_WIDTH_STEP, GPU_WIDTH_STEP = 16, 64
-"""Block widths are multiples of this: a GPU would rather pad than launch more kernels."""
+"""The widths of stacks are multiples of this: a GPU would rather pad than launch more kernels."""
+BLOCK = 128
 
 
 @dataclass(frozen=True)
-class Blocks:
+class Stacks:
     masks: list[Tensor]  # each [sequences, 1, 1 or width, width], true where a query may see a key
-    tokens: Tensor  # [cells], the token in each cell of the blocks
+    tokens: Tensor  # [cells], the token in each cell of the stacks
     cells: Tensor  # [tokens], the cell of each token
 
     @classmethod
@@ -33,21 +36,50 @@ class Blocks:
         starts, lengths = packed.sequence_offsets[:-1], np.diff(packed.sequence_offsets)
         step = GPU_WIDTH_STEP if like.is_cuda else CPU_WIDTH_STEP
         widths = -(-lengths // step) * step
-        turn_ids = packed.turn_ids
+        _, ends = packed.visible
         masks, tokens, cells, used = [], [], np.empty(len(packed), np.int64), 0
         for width in np.unique(widths):
             members = np.flatnonzero(widths == width)
             start, length = starts[members], lengths[members]
             grid = start[:, None] + np.minimum(np.arange(width), length[:, None] - 1)  # padding repeats the last token
-            mask = on_device(np.arange(width) < length[:, None], like)[:, None, None, :]
-            if packed.causal:
-                turn = on_device(turn_ids[grid], like)
-                mask = mask & (turn[:, None, None, :] <= turn[:, None, :, None])
-            masks.append(mask)
+            seen = ends[grid] - start[:, None] if packed.causal else length[:, None]
+            masks.append(torch.arange(width, device=like.device) < on_device(seen, like)[:, None, :, None])
             tokens.append(grid.ravel())
             cells[ranges(start, length)] = ranges(used + width * np.arange(len(members)), length)
             used += grid.size
         return cls(masks, on_device(np.concatenate(tokens), like), on_device(cells, like))
+
+    # Never compiled: the number of stacks changes with every batch.
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    def attend(self, inputs: list[Tensor], scale: float | None, dropout: float, window: int | None) -> Tensor:
+        sizes = [mask.shape[0] * mask.shape[-1] for mask in self.masks]
+        stacked = [x.squeeze(0).transpose(0, 1).index_select(0, self.tokens).split(sizes) for x in inputs]
+        outputs = []
+        for mask, *stack in zip(self.masks, *stacked, strict=True):
+            width = mask.shape[-1]
+            if window and window < width:
+                place = torch.arange(width, device=mask.device)
+                mask = mask & ((place[:, None] - place).abs() < window)
+            query, key, value = (x.unflatten(0, (-1, width)).transpose(1, 2) for x in stack)
+            output = F.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale)
+            outputs.append(output.transpose(1, 2).flatten(0, 1))
+        return torch.cat(outputs).index_select(0, self.cells).unsqueeze(0)
+
+
+def block_mask(packed: Packed, like: Tensor) -> BlockMask:
+    """A token sees one run of tokens, so a block of them sees one run of blocks: no dense mask is ever made."""
+    blocks = -(-len(packed) // BLOCK)
+    firsts, ends = (np.pad(edge, (0, -len(packed) % BLOCK), "edge").astype(np.int32) for edge in packed.visible)
+    low, high = firsts[::BLOCK] // BLOCK, -(-ends[BLOCK - 1 :: BLOCK] // BLOCK)
+    indexes = (on_device(low, like)[:, None] + torch.arange(blocks, dtype=torch.int32, device=like.device)) % blocks
+    first, end = on_device(firsts, like), on_device(ends, like)
+    return BlockMask.from_kv_blocks(
+        on_device(high - low, like)[None, None],
+        indexes[None, None],
+        BLOCK_SIZE=BLOCK,
+        mask_mod=lambda _row, _head, query, key: (key >= first[query]) & (key < end[query]),
+        seq_lengths=(len(packed), len(packed)),
+    )
 
 
 def packed_attention(
@@ -57,24 +89,19 @@ def packed_attention(
     value: Tensor,
     attention_mask: None,
     *,
-    blocks: Blocks,
+    layout: Stacks | BlockMask,
     scaling: float | None = None,
     dropout: float = 0.0,
     sliding_window: int | None = None,
     **_: Any,
-) -> tuple[Tensor, None]:
-    sizes = [mask.shape[0] * mask.shape[-1] for mask in blocks.masks]
-    stacked = [x.squeeze(0).transpose(0, 1).index_select(0, blocks.tokens).split(sizes) for x in (query, key, value)]
-    outputs = []
-    for mask, *inputs in zip(blocks.masks, *stacked, strict=True):
-        width = mask.shape[-1]
-        if sliding_window and sliding_window < width:
-            place = torch.arange(width, device=mask.device)
-            mask = mask & ((place[:, None] - place).abs() < sliding_window)
-        q, k, v = (x.unflatten(0, (-1, width)).transpose(1, 2) for x in inputs)
-        output = F.scaled_dot_product_attention(q, k, v, mask, dropout, scale=scaling)
-        outputs.append(output.transpose(1, 2).flatten(0, 1))
-    return torch.cat(outputs).index_select(0, blocks.cells).unsqueeze(0), None  # [1, tokens, heads, head size]
+) -> tuple[Tensor, None]:  # [1, tokens, heads, head size]
+    if isinstance(layout, Stacks):
+        return layout.attend([query, key, value], scaling, dropout, sliding_window), None
+
+    def within_window(score: Tensor, _row: Tensor, _head: Tensor, query: Tensor, key: Tensor) -> Tensor:
+        return torch.where((query - key).abs() < sliding_window, score, -torch.inf) if sliding_window else score
+
+    return flex_attention(query, key, value, within_window, layout, scaling).transpose(1, 2), None
 
 
 AttentionInterface.register(NAME, packed_attention)

@@ -14,7 +14,7 @@ from dialoguebert.models.tokenized import ENCODED, Tokenized
 def write_encoded(encoded: pa.Table, path: Path) -> None:
     """Arrow's stream format, which `datasets.Dataset.from_file` also opens."""
     with pa.ipc.new_stream(str(path), ENCODED) as writer:
-        writer.write_table(encoded.combine_chunks())  # one batch, so that taking a few rows copies only those
+        writer.write_table(encoded.combine_chunks())  # one batch, so that opening it reads almost nothing
 
 
 def map_encoded(path: Path) -> pa.Table:
@@ -28,16 +28,17 @@ def map_encoded(path: Path) -> pa.Table:
 class Corpus:
     def __init__(self, shards: Sequence[Path], skipped: Ints) -> None:
         """`skipped` holds sorted row numbers, counted over all shards."""
-        self.shards = [map_encoded(path) for path in shards]
-        self.offsets = offsets_of(np.array([len(shard) for shard in self.shards]))
+        self.parts = [part for path in shards for part in map_encoded(path).to_batches()]
+        self.offsets = offsets_of(np.array([len(part) for part in self.parts], np.int64))
         self.kept_before_skip = skipped - np.arange(len(skipped))
 
     def __len__(self) -> int:
         return int(self.offsets[-1]) - len(self.kept_before_skip)
 
     def take(self, indexes: Ints) -> Tokenized:
-        """Dialogues by their index among those kept, in the corpus's order."""
-        rows = np.sort(indexes + np.searchsorted(self.kept_before_skip, indexes, "right"))
-        shards, firsts = np.unique(np.searchsorted(self.offsets, rows, "right") - 1, return_index=True)
-        groups = zip(shards, np.split(rows, firsts[1:]), strict=True)
-        return Tokenized.from_arrow(pa.concat_tables(self.shards[n].take(own - self.offsets[n]) for n, own in groups))
+        """Dialogues by their index among those kept."""
+        rows = indexes + np.searchsorted(self.kept_before_skip, indexes, "right")
+        parts = np.searchsorted(self.offsets, rows, "right") - 1
+        # Row by row, since in a large corpus hardly two come from one shard.
+        places = zip(parts.tolist(), (rows - self.offsets[parts]).tolist(), strict=True)
+        return Tokenized.from_arrow(pa.table(pa.concat_batches([self.parts[n].slice(row, 1) for n, row in places])))

@@ -12,7 +12,7 @@ import transformers
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel, BertConfig
+from transformers import AutoConfig, AutoModel, BertConfig, GradientCheckpointingLayer
 
 from dialoguebert.data_contracts.config import EncoderConfig, Size
 from dialoguebert.data_contracts.errors import UserError
@@ -20,7 +20,7 @@ from dialoguebert.data_contracts.ragged import Ints
 from dialoguebert.models import attention
 from dialoguebert.models.folders import ADDITIONS, BACKBONE, CONFIG, ModelInfo, read_info
 from dialoguebert.models.initialization import look_at_neighbours
-from dialoguebert.models.packing import Packed, Packer
+from dialoguebert.models.packing import Packed, Packer, batches_by_tokens
 from dialoguebert.models.pooling import POOLERS
 from dialoguebert.models.tensors import on_device
 from dialoguebert.models.tokenized import ROLE_IDS
@@ -29,6 +29,7 @@ from dialoguebert.models.tokenizer import DialogueTokenizer
 SIZES: dict[Size, tuple[int, int]] = {"tiny": (2, 128), "small": (4, 256), "base": (12, 768)}
 TURN_IDS = 64
 """Later turns of a window share the last id."""
+CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 2048, 65536
 TOKEN_TYPES = "embeddings.token_type_embeddings.weight"
 
 
@@ -46,6 +47,9 @@ class DialogueEncoder(nn.Module):
         self.positions: int = backbone.config.max_position_embeddings - self.first_position
         if getattr(backbone, "pooler", None):
             backbone.pooler.requires_grad_(False)  # unused, and kept only so that `AutoModel` finds every weight
+        self.block_sparse = False
+        self.layers = [module for module in backbone.modules() if isinstance(module, GradientCheckpointingLayer)]
+        self.layer_weights: int = sum(weight.numel() for layer in self.layers for weight in layer.parameters())
 
     @classmethod
     def create(cls, config: EncoderConfig, tokenizer: DialogueTokenizer, source: Path | None) -> Self:
@@ -118,6 +122,9 @@ class DialogueEncoder(nn.Module):
         longest = self.positions - 2
         return Packer(self.tokenizer.markers, min(max_tokens, self.positions), min(max_turn_tokens or longest, longest))
 
+    def inference_batches(self, tokens: Ints) -> list[Ints]:
+        return batches_by_tokens(tokens, GPU_BATCH_TOKENS if self.roles.weight.is_cuda else CPU_BATCH_TOKENS)
+
     def forward(self, packed: Packed) -> Tensor:  # [tokens, hidden]
         like = self.roles.weight
         # The backbone adds the position embeddings and normalises the sum.
@@ -129,7 +136,7 @@ class DialogueEncoder(nn.Module):
         output = self.backbone(
             inputs_embeds=embeddings.unsqueeze(0),
             position_ids=on_device(packed.position_ids + self.first_position, like).unsqueeze(0),
-            blocks=attention.Blocks.of(packed, like),
+            layout=(attention.block_mask if self.block_sparse else attention.Stacks.of)(packed, like),
         )
         hidden: Tensor = output.last_hidden_state.squeeze(0)
         return hidden
@@ -139,6 +146,22 @@ class DialogueEncoder(nn.Module):
         starts, lengths = offsets[:-1], np.diff(offsets)
         pooled: Tensor = self.pooler(hidden, *((starts, lengths) if which is None else (starts[which], lengths[which])))
         return pooled
+
+    def pool_sequences(self, hidden: Tensor, packed: Packed, which: Ints) -> Tensor:  # [sequences, hidden]
+        if packed.causal and self.info.pooling == "cls":  # the very first token has seen one turn only
+            return self.pool(hidden, packed.slot_offsets, packed.sequence_slots[which + 1] - 1)
+        return self.pool(hidden, packed.sequence_offsets, which)
+
+    def compile_layers(self, *, block_sparse: bool, **options: Any) -> None:
+        """Layer by layer, so that one is compiled for all. Block-sparse attention has no dropout, nor CPU gradients."""
+        self.block_sparse = block_sparse
+        for layer in self.layers:
+            layer.compile(**options)
+
+    def training_flops(self, packed: Packed) -> float:
+        """Of the matrix products in a forward and a backward pass."""
+        attended = np.square(np.diff(packed.sequence_offsets)).sum() * len(self.layers)
+        return 6.0 * (self.layer_weights * len(packed) + 2 * self.width * int(attended))
 
 
 def with_dropout(architecture: Any, dropout: float) -> Any:

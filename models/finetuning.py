@@ -46,14 +46,17 @@ class Finetuning(Program):
         epochs = settings.epochs or min(max(TOKEN_BUDGET / tokens, 1), MOST_EPOCHS)
         steps = settings.steps or math.ceil(epochs * count / self.batch_size)
         rate = settings.learning_rate or 1.5e-4 * (384 / encoder.width) ** 2
-        self.plan = Plan(settings, steps, rate, job.seed, math.ceil(steps / VALIDATIONS), keep_best=True, head_rate=5)
+        validate_every = math.ceil(steps / VALIDATIONS)
+        self.plan = Plan(settings, steps, rate, job.seed, validate_every, keep_best=settings.keep_best, head_rate=5)
 
     def batch(self, number: int) -> Work:
         which = epoch_batch(number, self.batch_size, len(self.examples.tokens), self.job.seed)
         return self.examples.batch(which, np.random.default_rng([self.job.seed, number]))
 
     def validation_batches(self) -> list[Work]:
-        """A fixed sample of dev."""
+        """A fixed sample of dev, to choose the best step by."""
+        if not self.plan.keep_best:
+            return []
         examples, rng = self.module.examples(self.dev, None), np.random.default_rng(0)
         order = rng.permutation(len(examples.tokens))
         groups = batches_by_tokens(examples.tokens[order], 4096)[: VALIDATION_TOKENS // 4096]
@@ -67,6 +70,7 @@ class Finetuning(Program):
         info = ModelInfo(
             pooling=kind.encoder.info.pooling,
             max_tokens=kind.packer.max_tokens,
+            causal=True,
             kind=self.job.settings.kind,
             head=kind.settings,
         )

@@ -24,6 +24,8 @@ class ModelInfo(BaseModel, frozen=True):
     format: int = FORMAT
     pooling: Pooling
     max_tokens: int
+    causal: bool = False
+    """Whether it was trained with later turns hidden from earlier ones."""
     kind: str | None = None
     """The task kind; an encoder that is not fine-tuned has none."""
     head: dict[str, Any] = {}

@@ -5,12 +5,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
 import torch
+from numpy.typing import NDArray
 from safetensors.torch import load_file
 
 from dialoguebert.data_contracts.dialogue import TURN, Record, from_records, to_records
 from dialoguebert.data_contracts.errors import UserError
+from dialoguebert.models.embedding import embed
 from dialoguebert.models.encoder import DialogueEncoder
 from dialoguebert.models.folders import ADDITIONS, ModelInfo, read_info
 from dialoguebert.models.kinds.kind import Kind, kind_named
@@ -58,13 +61,20 @@ class Model:
 
     def evaluate(self, dialogues: Dialogues | pa.Table) -> dict[str, float]:
         """Scores on labelled dialogues, as percentages."""
-        gold = self.kind.questions(
-            dialogues if isinstance(dialogues, pa.Table) else from_records(as_records(dialogues))
-        )
+        gold = self.kind.questions(as_table(dialogues))
         scores = self.kind.score(gold, self.kind.predict(gold)) if len(gold) else {}
         if not scores:
             raise UserError(f"These dialogues have no `{self.info.kind}` labels to score against.")
         return scores
+
+    def embed(self, dialogues: Dialogues | pa.Table) -> NDArray[np.float32]:
+        """One vector of unit length for each dialogue, in rows. The whole dialogue counts, however long it is."""
+        table = as_table(dialogues)
+        return embed(self.encoder, table) if len(table) else np.empty((0, self.encoder.width), np.float32)
+
+
+def as_table(dialogues: Dialogues | pa.Table) -> pa.Table:
+    return dialogues if isinstance(dialogues, pa.Table) else from_records(as_records(dialogues))
 
 
 def as_records(dialogues: Dialogues) -> list[Mapping[str, Any]]:

@@ -43,6 +43,13 @@ class Packed:
     def turn_ids(self) -> Ints:
         return np.repeat(places(self.sequence_slots), np.diff(self.slot_offsets))
 
+    @property
+    def visible(self) -> tuple[Ints, Ints]:  # each [tokens]
+        """The first token that each token may attend to, and the end of those."""
+        sequences = self.sequence_offsets
+        ends = self.slot_offsets if self.causal else sequences
+        return np.repeat(sequences[:-1], np.diff(sequences)), np.repeat(ends[1:], np.diff(ends))
+
     def sequences(self, first: int, end: int) -> Self:
         """A run of whole sequences, as a pack of its own."""
         slots = self.sequence_slots[first : end + 1]
@@ -86,9 +93,11 @@ class Packer:
         """The tokens that each turn takes, with its marker."""
         return np.minimum(dialogues.turn_lengths, self.max_turn_tokens) + 1
 
-    def pack(self, dialogues: Tokenized, turns: Ints, sequence_slots: Ints, *, causal: bool = False) -> Packed:
-        """Fills each slot with the turn that `turns` names; `sequence_slots` groups the slots."""
-        lengths = np.minimum(dialogues.turn_lengths[turns], self.max_turn_tokens)
+    def pack(
+        self, dialogues: Tokenized, turns: Ints, sequence_slots: Ints, *, causal: bool = False, room: Ints | None = None
+    ) -> Packed:
+        """Fills each slot with the turn that `turns` names, clipped to its `room`; `sequence_slots` groups them."""
+        lengths = np.minimum(dialogues.turn_lengths[turns], self.max_turn_tokens if room is None else room)
         opens = (places(sequence_slots) == 0).astype(np.int64)
         slot_offsets = offsets_of(opens + lengths + 1)
         roles = dialogues.roles[turns]

@@ -10,7 +10,7 @@ from torch import Tensor
 def on_device(array: NDArray[Any], like: Tensor) -> Tensor:
     """Copies from pinned memory, so that the host does not wait for a GPU."""
     tensor = torch.from_numpy(array)
-    return tensor.pin_memory().to(like.device, non_blocking=True) if like.is_cuda else tensor
+    return (tensor.pin_memory() if like.is_cuda else tensor).to(like.device, non_blocking=True)
 
 
 def rows(values: Tensor, which: NDArray[Any]) -> Tensor:

@@ -6,6 +6,7 @@ from dialoguebert.data_contracts.errors import UserError, suggestion
 from dialoguebert.models.folders import locate_checkpoint
 from dialoguebert.models.kinds import KINDS
 from dialoguebert.models.objectives import OBJECTIVES
+from dialoguebert.models.training.placement import cluster_for
 from dialoguebert.tasks.anonymizing.anonymizer import Anonymizer
 from dialoguebert.tasks.reading.reader import readable_sources
 
@@ -18,6 +19,7 @@ def check_config(config: Config) -> None:
             raise UserError(
                 f"pretrain.objectives: there is no objective `{objective}`. {suggestion(objective, OBJECTIVES)}"
             )
+    cluster_for(config.pretrain)
     for name, task in config.tasks.items():
         check_task(name, task.kind)
     if config.workdir.exists() and not config.workdir.is_dir():
@@ -36,9 +38,8 @@ def check_task(name: str, kind: str) -> None:
 
 def stage_names(config: Config) -> list[str]:
     """In the order that they run."""
-    pretrains = bool(config.corpus and config.pretrain.steps)
     names = ["anonymize", *["shard"] * bool(config.corpus), "tokenizer", *["encode"] * bool(config.corpus)]
-    names += ["pretrain"] * pretrains
+    names += ["pretrain"] * config.pretrains
     for name, task in config.tasks.items():
         names += [f"negatives:{name}"] * KINDS[task.kind].uses_negatives + [f"finetune:{name}", f"evaluate:{name}"]
     return names

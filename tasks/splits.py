@@ -36,6 +36,11 @@ class Labelled:
     def where(self, chosen: Flags) -> Self:
         return type(self)(self.dialogues.filter(chosen), self.fingerprints.filter(chosen))
 
+    def sample(self, size: int) -> Self:
+        """Those with the least hashes, so that a larger sample holds a smaller one, whatever the seed."""
+        order = np.argsort(self.fingerprints["whole"].to_numpy(), kind="stable")
+        return self.where(np.argsort(order) < size)
+
 
 def make_splits(task: str, files: Mapping[str, Sequence[Path]]) -> dict[str, Labelled]:
     """A split that `files` names but gives no file for is taken out of `train`."""

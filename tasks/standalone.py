@@ -24,7 +24,7 @@ from dialoguebert.tasks.stages.finetune import train_task
 from dialoguebert.tasks.stages.negatives import POOL, write_pool
 from dialoguebert.tasks.stages.tokenizer import learn_tokenizer
 from dialoguebert.tasks.threads import map_in_order
-from dialoguebert.tasks.writing import write_dialogues
+from dialoguebert.tasks.writing import write_dialogues, write_vectors
 
 
 class Inputs:
@@ -48,10 +48,22 @@ class Inputs:
             raise UserError(f"No dialogues were found in {', '.join(source.name for source in self.sources[:3])}.")
 
     def write(self, out: Path, change: Callable[[Iterator[pa.Table]], Iterator[pa.Table]] = iter) -> Counts:
-        if out.exists() and any(source.local_path and out.samefile(source.local_path) for source in self.sources):
-            raise UserError(f"{out} is also an input, and would be lost. Give `--out` another name.")
+        self.protect_from(out)
         write_dialogues(change(iter(self)), out)
         return dict(self.counts)
+
+    def protect_from(self, out: Path) -> None:
+        if out.exists() and any(source.local_path and out.samefile(source.local_path) for source in self.sources):
+            raise UserError(f"{out} is also an input, and would be lost. Give `--out` another name.")
+
+
+def embed_files(inputs: Inputs, model_folder: Path, out: Path) -> Counts:
+    from dialoguebert.models.model import Model  # the other commands here should not wait for torch
+
+    inputs.protect_from(out)
+    model = Model.load(model_folder)
+    write_vectors(((table["id"], model.embed(table)) for table in inputs), out, model.encoder.width)
+    return dict(inputs.counts)
 
 
 def anonymize_files(inputs: Inputs, out: Path, invent: bool | None) -> Counts:

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
 from typing import TypeVar
 
-from dialoguebert.models.training.launch import core_count
+from dialoguebert.models.training.placement import core_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

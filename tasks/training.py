@@ -1,6 +1,5 @@
 """What the two training stages share: the checkpoint to start from, and running a job under a progress bar."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +8,15 @@ from dialoguebert.data_contracts.manifest import Counts, digest_of
 from dialoguebert.models.folders import WEIGHT_FILES, locate_checkpoint
 from dialoguebert.models.training.jobs import Job
 from dialoguebert.models.training.launch import Event, launch
+from dialoguebert.models.training.placement import Placement
 from dialoguebert.tasks.caching.attempt import Attempt
 from dialoguebert.tasks.caching.stage import Build
+from dialoguebert.tasks.history import curves, note, write_history
 
 LIBRARIES = ("deepspeed", "numpy", "tokenizers", "torch", "transformers")
-HISTORY = "history.jsonl"
-HOW_IT_RUNS = frozenset({"processes", "checkpoint_every", "zero_stage"})
+HOW_IT_RUNS = frozenset(
+    {"processes", "hostfile", "port", "zero_stage", "compile", "loader_workers", "checkpoint_every"}
+)
 """Settings that change a result by rounding at most, and so are left out of cache keys."""
 
 
@@ -27,13 +29,18 @@ def starting_point(attempt: Attempt, config: Config) -> tuple[Path | None, dict[
     return folder, {"the encoder to start from": digest}, config.encoder.keyed("encoder", frozenset({"source", "size"}))
 
 
-def run_job(job: Job, ranks: int, build: Build) -> Counts:
-    def show(event: Event) -> None:
-        notes = [f"{name} {loss:.2f}" for name, loss in event.get("loss", {}).items()]
-        notes += [f"{event['tokens'] / event['seconds']:,.0f} tokens/s"] if "tokens" in event else []
-        notes += ["resumed"] if event.get("resumed") else []
-        build.progress(event["step"], event["steps"], "  ".join(notes))
+def run_job(job: Job, placement: Placement, build: Build) -> Counts:
+    validation: Event = {}
 
-    outcome = launch(job, ranks, show)
-    (build.out / HISTORY).write_text("".join(json.dumps(entry) + "\n" for entry in outcome["history"]))
+    def show(event: Event) -> None:
+        """The first event has no reading of its own, but the history that the job resumes with."""
+        for entry in event.get("history", [event]):
+            draw(entry)
+            validation.update(entry.get("validation", {}))
+        said = note(event, validation) if "loss" in event else "resumed" if event["step"] else ""
+        build.progress(event["step"], event["steps"], said)
+
+    with curves(build.curves) as draw:
+        outcome = launch(job, placement, show)
+    write_history(outcome["history"], build.out)
     return dict(outcome["result"])

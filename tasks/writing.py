@@ -1,14 +1,16 @@
-"""Writes dialogues as JSON Lines or Parquet. A file appears whole or not at all."""
+"""Writes dialogues or their vectors as JSON Lines or Parquet. A file appears whole or not at all."""
 
 import gzip
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from dialoguebert.data_contracts.dialogue import SCHEMA, TURN, flatten
 from dialoguebert.data_contracts.errors import UserError
@@ -17,6 +19,21 @@ SUFFIXES = (".jsonl", ".jsonl.gz", ".parquet")
 
 
 def write_dialogues(tables: Iterable[pa.Table], path: Path) -> None:
+    write_tables(tables, path, SCHEMA, json_lines)
+
+
+def write_vectors(batches: Iterable[tuple[pa.ChunkedArray, NDArray[np.float32]]], path: Path, width: int) -> None:
+    """Takes ids and their vectors."""
+    schema = pa.schema({"id": pa.string(), "embedding": pa.list_(pa.float32(), width)})
+    tables = (
+        pa.table([ids, pa.FixedSizeListArray.from_arrays(rows.ravel(), width)], schema=schema) for ids, rows in batches
+    )
+    write_tables(tables, path, schema, lambda table: pl.DataFrame(table).write_ndjson().encode())
+
+
+def write_tables(
+    tables: Iterable[pa.Table], path: Path, schema: pa.Schema, as_lines: Callable[[pa.Table], bytes]
+) -> None:
     name = path.name.lower()
     if not name.endswith(SUFFIXES):
         raise UserError(f"The name of the output, {path}, must end in {', '.join(SUFFIXES)}.")
@@ -25,19 +42,19 @@ def write_dialogues(tables: Iterable[pa.Table], path: Path) -> None:
     try:
         with partial.open("wb") as file:
             if name.endswith(".parquet"):
-                write_parquet(tables, file)
+                write_parquet(tables, file, schema)
             else:
                 with gzip.GzipFile("", "wb", 4, file, mtime=0) if name.endswith(".gz") else file as sink:
                     for table in tables:
-                        sink.write(json_lines(table))
+                        sink.write(as_lines(table))
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def write_parquet(tables: Iterable[pa.Table], file: IO[bytes]) -> None:
+def write_parquet(tables: Iterable[pa.Table], file: IO[bytes], schema: pa.Schema = SCHEMA) -> None:
     """One row group for each table. Statistics are left out: they would only copy some text to the footer."""
-    with pq.ParquetWriter(file, SCHEMA, compression="zstd", write_statistics=False) as writer:
+    with pq.ParquetWriter(file, schema, compression="zstd", write_statistics=False) as writer:
         for table in tables:
             writer.write_table(table)
 

@@ -15,11 +15,9 @@ from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.data_contracts.ragged import Flags, Ints
 from dialoguebert.models.encoder import DialogueEncoder
 from dialoguebert.models.kinds import KINDS
-from dialoguebert.models.packing import Windows, batches_by_tokens
+from dialoguebert.models.packing import Windows
 from dialoguebert.models.tokenized import Tokenized
 from dialoguebert.models.training.program import Term, Work
-
-CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 2048, 65536
 
 
 @dataclass(frozen=True)
@@ -72,12 +70,9 @@ class Kind(nn.Module, ABC):
         """Tunes `settings` on dev, and returns the predictions under them."""
         return predicted
 
-    def inference_batches(self, tokens: Ints) -> list[Ints]:
-        return batches_by_tokens(tokens, GPU_BATCH_TOKENS if self.encoder.roles.weight.is_cuda else CPU_BATCH_TOKENS)
-
     def turn_vectors(self, dialogues: Tokenized, windows: Windows, wanted: Flags) -> Iterator[tuple[Ints, Tensor]]:
         """Batches of the wanted turns and their vectors, each in view of the earlier turns of its window."""
-        for which in self.inference_batches(windows.tokens):
+        for which in self.encoder.inference_batches(windows.tokens):
             packed, turns, answered = self.packer.pack_windows(dialogues, windows[which])
             slots = np.flatnonzero(answered & wanted[turns])
             with torch.no_grad():

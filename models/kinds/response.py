@@ -101,7 +101,7 @@ class Response(Kind):
     def forward(self, batch: Choices) -> dict[str, Term]:
         pooled = self.encoder.pool(self.encoder(batch.contexts), batch.contexts.slot_offsets, batch.slots)
         logits = self.context_vectors(pooled) @ self.reply_vectors(batch.replies).T
-        return {"response": classification_term(logits, batch.answers, len(batch.answers))}
+        return {"response": classification_term(logits, batch.answers)}
 
     def questions(self, dialogues: pa.Table) -> pa.Table:
         return as_questions(dialogues)
@@ -118,7 +118,7 @@ class Response(Kind):
         candidates, offsets = flatten(dialogues["candidates"])
         texts = candidates.field("text").dictionary_encode()  # each distinct one is encoded once
         bank = self.as_replies(texts.dictionary)
-        groups = self.inference_batches(self.packer.sizes(bank))
+        groups = self.encoder.inference_batches(self.packer.sizes(bank))
         replies = torch.cat([self.reply_vectors(self.packer.pack_alone(bank, which)) for which in groups])
 
         pairs = np.stack([owners(offsets), texts.indices.to_numpy()])

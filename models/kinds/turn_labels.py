@@ -69,7 +69,7 @@ class TurnLabels(Kind):
 
     def forward(self, batch: LabelledTurns) -> dict[str, Term]:
         vectors = self.encoder.pool(self.encoder(batch.packed), batch.packed.slot_offsets, batch.slots)
-        return {self.field: classification_term(self.classifier(vectors), batch.labels, len(batch.labels))}
+        return {self.field: classification_term(self.classifier(vectors), batch.labels)}
 
     @torch.no_grad()
     def predict(self, dialogues: pa.Table) -> pa.Table:

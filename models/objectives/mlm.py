@@ -15,11 +15,11 @@ class MaskedLanguage(TokenObjective):
     """
 
     def mask(self, batch: Batch) -> None:
-        ids, is_text, rng = batch.packed.input_ids, batch.packed.is_text, batch.draft.rng
-        word = np.cumsum(self.tokenizer.word_starts(ids) | ~np.roll(is_text, 1)) - 1
-        luck = rng.random(word[-1] + 1)[word] / SHARE  # below 1 for a chosen word
+        ids, is_text, ordinary = batch.packed.input_ids, batch.packed.is_text, self.tokenizer.ordinary_ids
+        starts = self.tokenizer.word_starts(ids) | ~np.roll(is_text, 1)
+        luck = batch.roll()[starts][np.cumsum(starts) - 1] / SHARE  # below 1 for a chosen word
         chosen = batch.free_text() & (luck < 1)
         batch.token_targets[self.name] = np.where(chosen, ids, NONE)
         ids[chosen & (luck < 0.8)] = self.tokenizer.markers.mask
-        randomised = np.flatnonzero(chosen & (luck >= 0.9))
-        ids[randomised] = rng.choice(self.tokenizer.ordinary_ids, len(randomised))
+        randomised = chosen & (luck >= 0.9)
+        ids[randomised] = ordinary[(batch.roll()[randomised] * len(ordinary)).astype(np.int64)]

@@ -13,8 +13,10 @@ class MaskedUtterance(TokenObjective):
     """
 
     def arrange(self, draft: Draft) -> None:
-        column, found = draft.pick(draft.present & ~draft.reserved)
-        draft.targets[self.name] = np.where(found & draft.has_several_turns, column, NONE)
+        column, found = draft.pick(draft.hideable)
+        draft.targets[self.name] = np.where(found, column, NONE)
 
     def mask(self, batch: Batch) -> None:
-        batch.hide_turns(self.name, batch.draft.targets[self.name])
+        hidden = batch.text_of(np.arange(batch.slots.shape[1]) == batch.draft.targets[self.name][:, None])
+        batch.token_targets[self.name] = np.where(hidden, batch.packed.input_ids, NONE)
+        batch.packed.input_ids[hidden] = self.tokenizer.markers.mask

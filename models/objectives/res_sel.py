@@ -1,37 +1,39 @@
 """ResSel: response selection (DialogueBERT, section 2.3), which is TOD-BERT's response contrastive loss."""
 
 import numpy as np
-from torch.nn import functional as F  # noqa: N812
+from torch import Tensor
 
-from dialoguebert.models.objectives.draft import NONE, Draft
-from dialoguebert.models.objectives.objective import Encoded, Objective
-from dialoguebert.models.tensors import on_device
-from dialoguebert.models.training.program import Term, classification_term
-from dialoguebert.models.training.ranks import sum_over_ranks
+from dialoguebert.data_contracts.ragged import Ints
+from dialoguebert.models.objectives.draft import NONE, Cut, Draft
+from dialoguebert.models.objectives.objective import Encoded, Selection
+from dialoguebert.models.tensors import rows
 
-SCALE = 20.0
+MOST_REPLIES = 12
 
 
-class ResponseSelection(Objective):
-    """Encodes the turn after each context on its own, and picks it from those of all ranks by cosine similarity.
+class ResponseSelection(Selection):
+    """Picks the turn that comes next, which is encoded on its own.
 
     `<Q> it leaks` → `<A> sorry to hear`, and not `<A> it ships on Monday`
+
+    Where a turn cannot see later ones, each turn of a context picks its own reply in the same pass. A dialogue's other
+    turns are then among the wrong answers, so its topic is not enough to go by.
     """
 
-    needs_reply = True
+    def cut(self, *, causal: bool) -> Cut:
+        return Cut.WHEN_FULL if causal else Cut.BEFORE_A_REPLY
 
     def arrange(self, draft: Draft) -> None:
-        draft.companions[self.name] = draft.reply
+        if not draft.causal:
+            draft.companions[self.name] = draft.replies[:, -1:]
+            return
+        own_turns = np.where(draft.dialogues.turn_dialogues[draft.context] == draft.rows[:, None], draft.context, NONE)
+        # Not a turn that a corruption brought here, nor one that a swap lets see the future.
+        sound = (draft.context == draft.original) & (np.maximum.accumulate(own_turns, axis=1) == draft.original)
+        replies = np.pad(np.where(sound, draft.replies, NONE), [(0, 0), (MOST_REPLIES, 0)], constant_values=NONE)
+        draft.companions[self.name] = replies[:, -MOST_REPLIES:]
 
-    def forward(self, encoded: Encoded) -> Term:
-        draft = encoded.share.batch.draft
-        turns = draft.companions[self.name]
-        everyone, own = np.flatnonzero(turns != NONE), encoded.share.own(turns != NONE)
-        targets = np.searchsorted(everyone, own)
-        mine = F.normalize(encoded.vectors(self.name, own).float(), dim=1)
-        options = mine.new_zeros(len(everyone), mine.shape[1]).index_copy(0, on_device(targets, mine), mine)
-        logits = SCALE * F.normalize(encoded.vectors("context", own), dim=1) @ sum_over_ranks(options).T
-        # A copy of the right turn is not a wrong answer.
-        texts = draft.dialogues.turn_hashes[turns]
-        copies = (texts[own, None] == texts[everyone]) & (own[:, None] != everyone)
-        return classification_term(logits.masked_fill(on_device(copies, logits), -1e4), targets, len(everyone))
+    def queries(self, encoded: Encoded, dialogues: Ints, places: Ints) -> Tensor:
+        if encoded.batch.draft.causal:
+            return encoded.turns(dialogues, places - MOST_REPLIES)
+        return rows(encoded.contexts, dialogues)

@@ -17,9 +17,6 @@ class SwappedTurns(Discrimination):
         one, _ = draft.pick(draft.present)
         same_role = roles == roles[draft.rows, one, None]
         other, possible = draft.pick(draft.present & same_role & (texts != texts[draft.rows, one, None]))
-        # In clean dialogues too, or what other objectives hide would tell the two apart.
-        for column in (one, other):
-            draft.reserved[draft.rows, column] |= possible & np.isin(draft.fate, ["clean", self.name])
-        rows = self.assign(draft, possible)
+        rows = self.assign(draft, possible, one, other)
         pair = np.stack([one[rows], other[rows]])
         draft.context[rows, pair] = draft.context[rows, pair[::-1]]

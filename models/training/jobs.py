@@ -6,6 +6,9 @@ from pydantic import BaseModel
 
 from dialoguebert.data_contracts.config import EncoderConfig, PretrainConfig, TaskConfig
 
+EVENT_MARK = b"event "
+"""Starts each line that a rank reports, which a launcher mixes with its own."""
+
 
 class Job(BaseModel, frozen=True):
     program: str
@@ -25,6 +28,8 @@ class PretrainJob(Job, frozen=True):
     settings: PretrainConfig
     shards: list[Path]
     skipped: Path | None
+    compute_of: PretrainConfig | None = None
+    """Takes as many steps as cost what these settings would."""
 
 
 class FinetuneJob(Job, frozen=True):

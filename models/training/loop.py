@@ -1,9 +1,7 @@
 """The training loop, for pretraining and every task kind."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -11,17 +9,16 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.data import DataLoader
 
 from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.models.training.checkpoints import Checkpoints
 from dialoguebert.models.training.engine import Engine, start_engine, whole_weights
 from dialoguebert.models.training.meter import Meter
-from dialoguebert.models.training.program import Plan, Program, Work
+from dialoguebert.models.training.program import Plan, Program, Work, mean_loss
 from dialoguebert.models.training.ranks import rank, rank_count
 
-LOG_EVERY = 10
-"""Reading a loss makes the host wait for a GPU, so it is not done in every step."""
-BATCHES_AHEAD = 4
+READINGS = 200
 
 Report = Callable[[dict[str, Any]], None]
 
@@ -45,31 +42,28 @@ def train(program: Program, checkpoint_folder: Path, report: Report) -> tuple[di
     split = f"zero-{plan.zero_stage}-on-{rank_count()}" if plan.zero_stage else ""
     checkpoints = Checkpoints(engine, checkpoint_folder / split)
     progress = Progress(**checkpoints.resume() or {})
-    report({"step": progress.step, "steps": plan.steps, "resumed": progress.step > 0})
+    report({"step": progress.step, "steps": plan.steps, "history": progress.history})
     validation_batches = program.validation_batches()
-    batches = prefetched(program.batch, range(progress.step * plan.accumulation, plan.steps * plan.accumulation))
+    batches = loaded(program, range(progress.step * plan.accumulation, plan.steps * plan.accumulation))
+    # Reading a loss makes the host wait for a GPU, so there it is never done in every step.
+    read_every = min(max(plan.steps // READINGS, 10 if torch.cuda.is_available() else 1), 200)
     meter = Meter()
     engine.train()
 
     for step in range(progress.step + 1, plan.steps + 1):
-        torch.manual_seed(hash((plan.seed, step, rank())))  # dropout, too, depends on the step alone
-        for group in engine.optimizer.param_groups:
-            group["lr"] = group["rate"] * learning_rate(plan, step)
-        for batch in islice(batches, plan.accumulation):
-            terms = engine(batch)
-            # Each term is already a share of the whole batch's mean, and DeepSpeed averages over ranks.
-            engine.backward(rank_count() * sum(term.weight * term.loss for term in terms.values()))
-            engine.step()
-            meter.add(batch, terms)
+        own_batches = list(islice(batches, plan.accumulation))
+        take_step(engine, plan, step, own_batches, meter)
         progress.step = step
 
         last = step == plan.steps
         validating = bool(validation_batches) and (last or step % plan.validate_every == 0)
         saving = not last and step % plan.settings.checkpoint_every == 0
-        if not (last or validating or saving or step % LOG_EVERY == 0):
+        if not (last or validating or saving or step % read_every == 0):
             continue
         entry = {"step": step, "steps": plan.steps, "learning_rate": learning_rate(plan, step), **meter.read()}
-        require_finite(entry, checkpoints)
+        require_finite(entry, step, checkpoints)
+        if last or saving:  # those losses came before the last update, which may be the one that broke the weights
+            require_finite(validate(engine, own_batches[:1]), step, checkpoints)
         if validating:
             entry["validation"] = validate(engine, validation_batches)
             if not plan.keep_best or standing(entry["validation"]) >= standing(progress.validation):
@@ -83,19 +77,32 @@ def train(program: Program, checkpoint_folder: Path, report: Report) -> tuple[di
     return progress.best_weights or whole_weights(engine), progress
 
 
+def take_step(engine: Engine, plan: Plan, step: int, batches: Iterable[Work], meter: Meter) -> None:
+    """Nothing here reads a tensor's value, so the host runs ahead of a GPU."""
+    torch.manual_seed(hash((plan.seed, step, rank())))  # dropout, too, depends on the step alone
+    for group in engine.optimizer.param_groups:
+        group["lr"] = group["rate"] * learning_rate(plan, step)
+    for batch in batches:
+        terms = engine(batch)
+        engine.backward(mean_loss(terms.values()))
+        engine.step()
+        meter.add(batch, terms)
+
+
 def learning_rate(plan: Plan, step: int) -> float:
     """Linear warm-up and decay. Steps count from 1."""
-    warmup = max(1, round(plan.settings.warmup * plan.steps))
+    warmup = plan.settings.warmup
+    warmup = min(max(1, round(warmup * plan.steps if warmup < 1 else warmup)), plan.steps)
     return plan.learning_rate * min(step / warmup, (plan.steps + 1 - step) / (plan.steps + 1 - warmup))
 
 
-def prefetched(make: Callable[[int], Work], numbers: range) -> Iterator[Work]:
-    with ThreadPoolExecutor(1) as loader:
-        pending = deque(loader.submit(make, number) for number in numbers[:BATCHES_AHEAD])
-        for number in numbers[BATCHES_AHEAD:]:
-            pending.append(loader.submit(make, number))
-            yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+def loaded(program: Program, numbers: range) -> Iterator[Work]:
+    """Workers are forked, so they share the program's memory-mapped corpus."""
+    workers = program.plan.loader_workers
+    if not workers:
+        return map(program.batch, numbers)
+    loader: Any = DataLoader  # its annotations expect a `Dataset`, though it takes any sequence
+    return iter(loader(numbers, None, num_workers=workers, collate_fn=program.batch, multiprocessing_context="fork"))
 
 
 @torch.no_grad()
@@ -113,10 +120,10 @@ def standing(validation: dict[str, Any]) -> float:
     return float(sum(validation.get("accuracy", {}).values()))
 
 
-def require_finite(entry: dict[str, Any], checkpoints: Checkpoints) -> None:
-    if broken := [name for name, loss in entry["loss"].items() if not math.isfinite(loss)]:
+def require_finite(reading: dict[str, Any], step: int, checkpoints: Checkpoints) -> None:
+    if broken := [name for name, loss in reading["loss"].items() if not math.isfinite(loss)]:
         good = checkpoints.finished()
         raise UserError(
-            f"The {broken[0]} loss stopped being finite by step {entry['step']}. Lower `learning_rate`. "
+            f"The {broken[0]} loss stopped being finite by step {step}. Lower `learning_rate`. "
             + (f"The last good checkpoint is {good[-1]}." if good else "No checkpoint had been saved.")
         )

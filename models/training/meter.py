@@ -15,11 +15,10 @@ class Meter:
     def __init__(self) -> None:
         self.sums: dict[str, Tensor] = {}  # loss and correct answers
         self.targets: dict[str, int] = {}
-        self.batches = self.tokens = self.dialogues = 0
+        self.tokens = self.dialogues = 0
         self.started = perf_counter()
 
     def add(self, work: Work, terms: Mapping[str, Term]) -> None:
-        self.batches += 1
         self.tokens += work.token_count
         self.dialogues += work.dialogue_count
         for name, term in terms.items():
@@ -33,7 +32,7 @@ class Meter:
         tokens, dialogues, *targets = sum_over_ranks(counts).tolist()
         totals = list(zip(self.sums, sum_over_ranks(sums).tolist(), targets, strict=True))
         return {
-            "loss": {name: loss / self.batches for name, (loss, _), _ in totals},
+            "loss": {name: loss / max(1, count) for name, (loss, _), count in totals},
             "accuracy": {name: 100 * correct / count for name, (_, correct), count in totals if count},
             "tokens": tokens,
             "dialogues": dialogues,

@@ -29,16 +29,24 @@ class Lamb(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             group["step"] = step = group.get("step", 0) + 1
-            for weight in group["params"]:
-                state = self.state[weight]
-                mean = state.setdefault("mean", torch.zeros_like(weight)).lerp_(weight.grad, 0.1)
-                square = state.setdefault("square", torch.zeros_like(weight)).lerp_(weight.grad.square(), 0.001)
-                update = mean / (1 - 0.9**step) / ((square / (1 - 0.999**step)).sqrt() + EPSILON)
-                update.add_(weight, alpha=group["weight_decay"])
-                if weight.ndim > 1:
-                    sizes = torch.stack([weight.norm(), update.norm()])
-                    update *= torch.where(sizes.all(), sizes[0] / sizes[1], 1)
-                weight.add_(update, alpha=-group["lr"])
+            weights, gradients = group["params"], [weight.grad for weight in group["params"]]
+            for weight in weights:
+                if not self.state[weight]:
+                    self.state[weight].update(mean=torch.zeros_like(weight), square=torch.zeros_like(weight))
+            means, squares = ([self.state[weight][name] for weight in weights] for name in ("mean", "square"))
+            # Each `_foreach_` call is one kernel for all the weights.
+            torch._foreach_lerp_(means, gradients, 0.1)
+            torch._foreach_mul_(squares, 0.999)
+            torch._foreach_addcmul_(squares, gradients, gradients, 0.001)
+            spreads = torch._foreach_div(squares, 1 - 0.999**step)
+            torch._foreach_sqrt_(spreads)
+            torch._foreach_add_(spreads, EPSILON)
+            updates = torch._foreach_mul(weights, group["weight_decay"])
+            torch._foreach_addcdiv_(updates, means, spreads, 1 / (1 - 0.9**step))
+            if weights[0].ndim > 1:  # a group holds matrices only, or none
+                sizes, steps = (torch.stack(torch._foreach_norm(each)) for each in (weights, updates))
+                torch._foreach_mul_(updates, torch.where(sizes * steps > 0, sizes / steps, 1).unbind())
+            torch._foreach_add_(weights, updates, alpha=-group["lr"])
 
 
 class Muon(torch.optim.AdamW):
@@ -65,9 +73,9 @@ class Muon(torch.optim.AdamW):
                 own, updates = slice(rank(), None, rank_count()), torch.zeros_like(gradients)  # ranks share the work
                 updates[own] = orthogonalized(gradients.lerp_(momentum, MOMENTUM)[own])
                 updates = sum_over_ranks(updates)
-                for weight, update in zip(weights, updates, strict=True):
-                    weight.mul_(1 - group["lr"] * group["weight_decay"])
-                    weight.add_(update, alpha=-group["lr"] * 0.2 * max(shape) ** 0.5)
+                torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
+                torch._foreach_add_(weights, updates.unbind(), alpha=-group["lr"] * 0.2 * max(shape) ** 0.5)
+                for weight in weights:
                     weight.grad = None  # so that AdamW passes it over
         super().step()
 

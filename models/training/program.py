@@ -1,35 +1,45 @@
 """What the training loop asks of the thing it trains."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F  # noqa: N812
 
 from dialoguebert.data_contracts.config import TrainingConfig
 from dialoguebert.data_contracts.ragged import Ints
 from dialoguebert.models.tensors import on_device
+from dialoguebert.models.training.ranks import rank_count, sum_over_ranks
 
 
 class Term(NamedTuple):
     """One loss, on one rank's share of a batch."""
 
     loss: Tensor
-    """The sum over this share's targets, divided by the number of targets on all ranks."""
+    """The sum over its targets."""
     correct: Tensor
     targets: int
     weight: float = 1.0
 
 
-def classification_term(logits: Tensor, targets: Ints, targets_on_all_ranks: int) -> Term:
+def classification_term(logits: Tensor, targets: Ints) -> Term:
     """With no targets the loss is zero but still reaches the head: ZeRO needs every head used in every step."""
     labels = on_device(targets, logits)
-    loss = F.cross_entropy(logits.float(), labels, reduction="sum") / max(1, targets_on_all_ranks)
+    loss = F.cross_entropy(logits.float(), labels, reduction="sum")
     correct = (logits.detach().max(dim=1).indices == labels).sum() if len(targets) else labels.sum()
     return Term(loss, correct, len(targets))
+
+
+def mean_loss(terms: Collection[Term]) -> Tensor:
+    """The weighted sum of each term's mean over the whole batch, once DeepSpeed has averaged it over the ranks."""
+    losses = torch.stack([term.weight * term.loss for term in terms])
+    targets = sum_over_ranks(on_device(np.array([term.targets for term in terms]), losses))
+    return rank_count() * (losses / targets.clamp(min=1)).sum()
 
 
 class Work(Protocol):
@@ -57,6 +67,7 @@ class Plan:
     accumulation: int = 1
     """Batches in one step."""
     zero_stage: int = 0
+    loader_workers: int = 0
 
 
 class Program(ABC):

@@ -1,4 +1,4 @@
-"""One rank: `python -m dialoguebert.models.training.worker JOB.json`.
+"""One rank: `python -m dialoguebert.models.training.worker JOB.json RENDEZVOUS`.
 
 It reports in JSON lines on standard output, and exits as soon as its standard input closes, so that no rank outlives
 the process that started it, however that one ends.
@@ -8,6 +8,7 @@ import json
 import os
 import pkgutil
 import resource
+import socket
 import sys
 import threading
 from collections.abc import Callable
@@ -15,7 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from dialoguebert.data_contracts.errors import UserError
-from dialoguebert.models.training.jobs import JOBS, Job
+from dialoguebert.models.training.jobs import EVENT_MARK, JOBS, Job
+from dialoguebert.models.training.placement import core_count
 
 
 def exit_with_parent() -> None:
@@ -24,7 +26,17 @@ def exit_with_parent() -> None:
     os._exit(1)
 
 
-def run(job: Job, rendezvous: str | None, report: Callable[[dict[str, Any]], None]) -> None:
+def read_job(path: Path) -> Job:
+    if path.exists():
+        order = json.loads(path.read_bytes())
+        job = JOBS[order["type"]].model_validate(order["job"])
+        if (path := job.start or path).exists():
+            return job
+    raise UserError(f"{socket.gethostname()} cannot see {path}. All machines must share it, under the same path.")
+
+
+def run(job: Job, rendezvous: str, report: Callable[[dict[str, Any]], None]) -> None:
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, core_count() // int(os.environ["LOCAL_SIZE"]))))
     # Imported here so that the parent is already watched during these slow seconds.
     import torch
 
@@ -35,7 +47,10 @@ def run(job: Job, rendezvous: str | None, report: Callable[[dict[str, Any]], Non
     join_ranks(rendezvous)
     torch.manual_seed(job.seed)
     program = pkgutil.resolve_name(job.program)(job)
-    weights, progress = train(program, job.scratch / "checkpoints", report)
+    try:
+        weights, progress = train(program, job.scratch / "checkpoints", report)
+    except torch.OutOfMemoryError:
+        raise UserError("The GPU ran out of memory. Lower `batch_size`, or raise `pretrain.accumulation`.") from None
     if rank() == 0:
         counts = program.finish(weights, job.out)
         totals = {key: sum(entry[key] for entry in progress.history) for key in ("dialogues", "tokens", "seconds")}
@@ -47,17 +62,17 @@ def run(job: Job, rendezvous: str | None, report: Callable[[dict[str, Any]], Non
 
 
 def main() -> None:
-    events = os.fdopen(os.dup(1), "w", buffering=1)
+    events = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what libraries print goes to the log
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
     def report(event: dict[str, Any]) -> None:
         if os.environ["RANK"] == "0" or "error" in event:
-            print(json.dumps(event), file=events)
+            events.write(EVENT_MARK + json.dumps(event).encode() + b"\n")
+            events.flush()
 
-    order = json.loads(Path(sys.argv[1]).read_bytes())
     try:
-        run(JOBS[order["type"]].model_validate(order["job"]), order["rendezvous"], report)
+        run(read_job(Path(sys.argv[1])), sys.argv[2], report)
     except UserError as error:
         report({"error": str(error)})
         os._exit(1)

@@ -6,6 +6,8 @@ import os
 import signal
 import sys
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -24,10 +26,12 @@ app = typer.Typer(
 )
 
 Files = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders, globs or fsspec URLs.")]
-ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder that fine-tuning saved.")]
+ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder that dialoguebert saved.")]
 OutFile = Annotated[Path, typer.Option(help="The .jsonl, .jsonl.gz or .parquet file to write.")]
 ConfigFile = Annotated[Path | None, typer.Option("--config", help="A config file to take settings from.")]
 Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")]
+PipelineFile = Annotated[Path, typer.Argument(metavar="[CONFIG]")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what would run, and why.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 
@@ -60,12 +64,12 @@ def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> N
 
 @app.command()
 def run(
-    config: Annotated[Path, typer.Argument(metavar="[CONFIG]")] = Path("pipeline.yaml"),
+    config: PipelineFile = Path("pipeline.yaml"),
     overrides: Overrides = None,
     only: Annotated[str, typer.Option(metavar="STAGE", help="Run just this stage.")] = "",
     start: Annotated[str, typer.Option("--from", metavar="STAGE", help="Run just this stage and later ones.")] = "",
     force: Annotated[bool, typer.Option("--force", help="Run the stages even if they are up to date.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would run, and why.")] = False,
+    dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
     """Run the pipeline. Stages whose inputs have not changed are skipped."""
@@ -75,16 +79,33 @@ def run(
     settings = configured(config, overrides)
     check_config(settings)  # the flow checks too, but only once its server has started
     select_stages(settings, only, start)
-    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")  # Prefect's log stays in its UI
-    from dialoguebert.flows.pipeline import pipeline
+    with prefect_session():
+        from dialoguebert.flows.pipeline import pipeline
 
-    try:
         summary = pipeline(str(config.absolute()), tuple(overrides or ()), only, start, force, dry_run)
-    except RuntimeError as error:
-        if "Failed to reach API" not in str(error):
-            raise
-        raise UserError(f"{str(error).rstrip('.')}. Start that Prefect server, or unset PREFECT_API_URL.") from None
     print_json(summary) if as_json else show_run(summary)
+
+
+@app.command()
+def ablate(
+    config: PipelineFile = Path("pipeline.yaml"),
+    overrides: Overrides = None,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show what pretraining, and each objective, is worth on your tasks. It can be stopped and continued."""
+    from dialoguebert.tables import show_ablation
+    from dialoguebert.tasks.ablation import check_ablation
+    from dialoguebert.tasks.checks import check_config
+
+    settings = configured(config, overrides)
+    check_config(settings)
+    check_ablation(settings)
+    with prefect_session():
+        from dialoguebert.flows.ablate import ablate as flow
+
+        summary = flow(str(config.absolute()), tuple(overrides or ()), dry_run)
+    print_json(summary) if as_json else show_ablation(summary["table"])
 
 
 @app.command()
@@ -171,6 +192,29 @@ def evaluate(
     settings, loaded = configured(config, overrides), load(model)
     scores = loaded.evaluate(pa.concat_tables(Inputs(inputs, settings, loaded.info.kind)).combine_chunks())
     print_json(scores) if as_json else show_scores({str(loaded.info.kind): {"given": scores}})
+
+
+@app.command()
+def embed(
+    model: ModelFolder, inputs: Files, out: OutFile, config: ConfigFile = None, overrides: Overrides = None
+) -> None:
+    """Write one vector for each dialogue, from an encoder or a fine-tuned model."""
+    from dialoguebert.tasks.standalone import Inputs, embed_files
+
+    counts = embed_files(Inputs(inputs, configured(config, overrides)), model, out)
+    report(counts, f"Wrote the vectors of {counts['dialogues']:,} dialogues to {out}.")
+
+
+@contextmanager
+def prefect_session() -> Iterator[None]:
+    """Flows are to be imported within it."""
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")  # Prefect's log stays in its UI
+    try:
+        yield
+    except RuntimeError as error:
+        if "Failed to reach API" not in str(error):
+            raise
+        raise UserError(f"{str(error).rstrip('.')}. Start that Prefect server, or unset PREFECT_API_URL.") from None
 
 
 def configured(path: Path | None, overrides: list[str] | None) -> "Config":

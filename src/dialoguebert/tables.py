@@ -1,11 +1,13 @@
 """The closing tables of the commands, on standard output."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
+
+from dialoguebert.tasks.history import accuracies
 
 console = Console(markup=False, highlight=False, emoji=False)
 
@@ -41,6 +43,9 @@ def remarks(counts: Mapping[str, Any]) -> list[str]:
     ]
     if "replaced" in counts:
         notes.append(f"Replaced {', '.join(f'{n:,} {kind}' for kind, n in counts['replaced'].items()) or 'nothing'}.")
+    if counts.get("validation_dialogues"):
+        speed = f"{counts['tokens_per_second']:,.0f} tokens a second"
+        notes.append(f"Held-out accuracy: {accuracies(counts['validation'])}. It ran at {speed}.")
     if counts.get("duplicates"):
         notes.append(f"Left out {counts['duplicates']:,} duplicate dialogues, and kept {counts['dialogues']:,}.")
     return notes
@@ -54,4 +59,19 @@ def show_scores(tasks: Mapping[str, Mapping[str, Mapping[str, float]]]) -> None:
         for place, metric in enumerate(scores[splits[-1]]):
             figures = (f"{scores[split][metric]:.2f}" if metric in scores[split] else "" for split in splits)
             table.add_row("" if place else task, metric, *figures)
+    console.print(table)
+
+
+def show_ablation(results: Sequence[Mapping[str, Any]]) -> None:
+    figures = (Column(name, justify="right") for name in ("Dev (%)", "Fewer errors", "Steps", "TFLOP"))
+    table = Table("Task", "Pretraining", *figures, box=box.SIMPLE_HEAD, caption="± the standard deviation over seeds")
+    for result in results:
+        table.add_row(
+            f"{result['task']} ({result['metric']})",
+            result["row"],
+            f"{result['mean']:.1f}" + ("" if result["deviation"] is None else f" ± {result['deviation']:.1f}"),
+            "" if result["fewer_errors"] is None else f"{result['fewer_errors']:.0f}%",
+            f"{result['steps']:,}",
+            f"{result['teraflops']:,.1f}",
+        )
     console.print(table)

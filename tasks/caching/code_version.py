@@ -14,9 +14,11 @@ NAMED = re.compile(r"dialoguebert((?:\.\w+)+)(?: import (\w+(?:, \w+)*))?")
 """Matches imports, and the tables that name a module in a string."""
 PLUMBING = (
     "tasks.caching",
+    "tasks.history",
     "tasks.threads",
     "models.training.launch",
     "models.training.jobs",
+    "models.training.placement",
     "data_contracts.config",
     "data_contracts.errors",
     "data_contracts.manifest",

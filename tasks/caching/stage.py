@@ -23,6 +23,8 @@ class Build:
     scratch: Path
     """Survives a failed attempt, for the next to resume from."""
     progress: Progress = lambda done, total, note: None
+    curves: Path | None = None
+    """For a TensorBoard run, which can be watched while the output is not there yet."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ STAGE/KEY/            an output, with its manifest
 STAGE/latest.json     the manifest last used, which explains the next rerun
 STAGE/.KEY/           a build in progress, or what a failed one left to resume from
 parts/STAGE/KEY/      the output for one source file or shard
+tensorboard/STAGE/KEY/  the curves of a training
 """
 
 import os
@@ -63,7 +64,8 @@ class Store:
         with FileLock(f"{pending}.lock"):
             if not force and (found := self.find(stage)):
                 return found, False
-            build = Build(pending / "out", pending / "scratch", progress)
+            curves = self.root / "tensorboard" / folder.relative_to(self.root)
+            build = Build(pending / "out", pending / "scratch", progress, curves)
             for stale in (build.out, pending / "old"):
                 shutil.rmtree(stale, ignore_errors=True)
             build.out.mkdir(parents=True)

@@ -10,6 +10,7 @@ from dialoguebert.data_contracts.config_file import SPLITS
 from dialoguebert.data_contracts.manifest import Counts
 from dialoguebert.models.folders import WEIGHT_FILES
 from dialoguebert.models.training.jobs import FinetuneJob
+from dialoguebert.models.training.placement import Local
 from dialoguebert.tasks.caching.attempt import Attempt
 from dialoguebert.tasks.caching.stage import Artifact, Build, Stage
 from dialoguebert.tasks.fingerprints import copies_of
@@ -59,6 +60,7 @@ def train_task(
     negatives: Path | None,
     build: Build,
 ) -> Counts:
+    splits = {**splits, "train": splits["train"].sample(task.sample)} if task.sample else splits
     paths = {name: build.scratch / f"{name}.parquet" for name in ("train", "dev")}
     for name, path in paths.items():
         pq.write_table(splits[name].dialogues, path)
@@ -76,4 +78,4 @@ def train_task(
     )
     counts = {f"{name}_dialogues": len(splits[name].dialogues) for name in paths}
     overlap = len(copies_of(splits["train"].fingerprints, splits["dev"].fingerprints))
-    return run_job(job, 1, build) | counts | {"dev_also_in_train": overlap}
+    return run_job(job, Local(), build) | counts | {"dev_also_in_train": overlap}

@@ -3,10 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from dialoguebert.data_contracts.config import Config
+from dialoguebert.data_contracts.config import Config, PretrainConfig
 from dialoguebert.data_contracts.manifest import Counts
 from dialoguebert.models.training.jobs import PretrainJob
-from dialoguebert.models.training.launch import gpu_count
+from dialoguebert.models.training.placement import placement_for
 from dialoguebert.tasks.caching.attempt import Attempt
 from dialoguebert.tasks.caching.stage import Artifact, Build, Stage
 from dialoguebert.tasks.fingerprints import FINGERPRINTS, copies_of, map_fingerprints
@@ -18,7 +18,13 @@ SKIPPED = "skipped.npy"
 
 
 def pretrain(
-    attempt: Attempt, config: Config, anonymized: Artifact, shards: Artifact, tokenizer: Artifact, encoded: Artifact
+    attempt: Attempt,
+    config: Config,
+    anonymized: Artifact,
+    shards: Artifact,
+    tokenizer: Artifact,
+    encoded: Artifact,
+    compute_of: PretrainConfig | None = None,
 ) -> Stage:
     (skipped,) = attempt.parts([skip_list(config, anonymized, shards)])
     start, start_inputs, encoder_settings = starting_point(attempt, config)
@@ -34,16 +40,15 @@ def pretrain(
             settings=config.pretrain,
             shards=encoded.paths("*.arrow"),
             skipped=skipped.folder / SKIPPED,
+            compute_of=compute_of,
         )
-        ranks = config.pretrain.processes or min(
-            max(1, gpu_count()), config.pretrain.batch_size // config.pretrain.accumulation
-        )
-        return run_job(job, ranks, build) | skipped.manifest.counts
+        return run_job(job, placement_for(config.pretrain), build) | skipped.manifest.counts
 
     # The key covers which dialogues are skipped, not the labels: correcting one never reruns pretraining.
     inputs = {"the corpus": encoded.digest(), "the skip list": skipped.digest(), "the tokenizer": tokenizer.digest()}
     settings = {**config.pretrain.keyed("pretrain", HOW_IT_RUNS), **encoder_settings, "seed": config.seed}
     settings["pretrain.optimizer"] = config.pretrain.chosen_optimizer(warm_start=start is not None)
+    settings |= compute_of.keyed("the pretraining to match", HOW_IT_RUNS) if compute_of else {}
     modules = ["dialoguebert.models.pretraining", "dialoguebert.models.training.worker"]
     return Stage("pretrain", build, inputs | start_inputs, settings, LIBRARIES, modules)
 

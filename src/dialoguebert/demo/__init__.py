@@ -12,7 +12,7 @@ workdir: work
 corpus: [logs/]
 tokenizer: {vocab_size: 2000}
 encoder: {size: tiny}
-pretrain: {steps: 250, batch_size: 32}
+pretrain: {steps: 250, batch_size: 16}
 tasks:
   intent: {train: labels/intent.jsonl, epochs: 4}
   response: {train: labels/response.jsonl, epochs: 2}

@@ -1,0 +1,7 @@
+# `dialoguebert ablate`, from scratch. Copy it beside the SGD files that docs/benchmarks.md describes.
+corpus: [sgd-response.train.jsonl]
+tokenizer: {vocab_size: 4000}
+encoder: {size: tiny}
+pretrain: {steps: 500, batch_size: 16}
+tasks:
+  intent: {train: sgd-intent.train.jsonl, dev: sgd-intent.dev.jsonl, sample: 100}

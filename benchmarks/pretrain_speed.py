@@ -1,0 +1,68 @@
+"""Pretraining beside the stock TOD-BERT recipe: `python benchmarks/pretrain_speed.py DIALOGUES.jsonl [SIZE…]`.
+
+It uses one GPU if there is one. Both sides train the same BERT on the same dialogues, cut at the same turns, with the
+same precision, no dropout and AdamW. We train five objectives and the peer two. "Defaults" adds Muon, and a reply for
+every turn.
+"""
+
+import os
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0]
+
+import torch
+
+import tod_bert
+from dialoguebert.models.training.jobs import PretrainJob
+from pretraining_jobs import encode_corpus, job_on, read_dialogues, run
+
+ON_GPU = torch.cuda.is_available()
+# Dialogues in a batch, the steps that warm up or compile, and the steps that are timed.
+SCHEDULES = {"small": (1024, 20, 60), "base": (256, 20, 60)} if ON_GPU else {"small": (64, 2, 6), "base": (32, 1, 2)}
+JOINED = 40
+"""Dialogues that make one of full length, which is nearly always cut where its window is full."""
+
+
+def matrix_flops_per_second() -> float:
+    side, options = (8192, {"device": "cuda", "dtype": torch.bfloat16}) if ON_GPU else (2048, {})
+    matrix, times = torch.randn(side, side, **options), []
+    for _ in range(10):
+        started = tod_bert.now()
+        matrix @ matrix
+        times.append(tod_bert.now() - started)
+    return 2 * side**3 / min(times)
+
+
+def our_rates(job: PretrainJob, untimed_steps: int) -> tuple[float, float]:
+    """Tokens and FLOPs a second."""
+    outcome = run(job)
+    timed = [entry for entry in outcome["history"] if entry["step"] > untimed_steps]
+    tokens = sum(entry["tokens"] for entry in timed) / sum(entry["seconds"] for entry in timed)
+    return tokens, tokens * outcome["result"]["teraflops"] * 1e12 / outcome["result"]["tokens"]
+
+
+def main(source: Path, sizes: list[str]) -> None:
+    dialogues, peak = read_dialogues(source), matrix_flops_per_second()
+    groups = [dialogues[first : first + JOINED] for first in range(0, len(dialogues), JOINED)]
+    joined = [{"id": group[0]["id"], "turns": [turn for each in group for turn in each["turns"]]} for group in groups]
+    print(f"{torch.cuda.get_device_name() if ON_GPU else 'CPU'}: {peak / 1e9:,.0f} GFLOPS in a matrix product")
+    with TemporaryDirectory() as temporary:
+        mixed, full = encode_corpus(dialogues, Path(temporary, "mixed")), encode_corpus(joined, Path(temporary, "full"))
+        for size in sizes:
+            batch_size, untimed, timed = SCHEDULES[size]
+            schedule = {"batch_size": batch_size, "steps": untimed + timed, "validation": 0}
+            for corpus in (mixed, full):
+                alike = job_on(corpus, size, look_ahead=True, optimizer="adamw", **schedule)
+                theirs = tod_bert.tokens_per_second(alike, untimed)
+                torch.cuda.empty_cache()
+                print(f"{size}, {corpus.name} lengths: the peer {theirs:,.0f} tokens/s")
+                jobs = {"ours": alike} | ({"defaults": job_on(corpus, size, **schedule)} if corpus is mixed else {})
+                for name, job in jobs.items():
+                    tokens, flops = our_rates(job, untimed)
+                    print(f"  {name} {tokens:,.0f} ({tokens / theirs:.2f}×), {flops / peak:.0%} of the matrix rate")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2:] or list(SCHEDULES))
