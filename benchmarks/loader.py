@@ -34,7 +34,7 @@ def measure(corpus: Path, shards: list[Path]) -> str:
 
 def main(source: Path) -> None:
     with TemporaryDirectory() as temporary:
-        corpus = encode_corpus(read_dialogues(source), Path(temporary))
+        corpus = encode_corpus(read_dialogues(source), Path(temporary), vocabulary=8000)
         shards = [Path(shutil.copy(corpus / SHARD, corpus / f"{copy}.arrow")) for copy in range(300)]
         for count in (1, 10, 300):
             with ProcessPoolExecutor(1) as fresh:

@@ -10,15 +10,15 @@ from tempfile import TemporaryDirectory
 from pretraining_jobs import encode_corpus, job_on, read_dialogues, run
 
 RUNS = [
-    *(f"adamw:300:{rate}" for rate in (0.001, 0.002, 0.004)),
-    *(f"lamb:300:{rate}" for rate in (0.006, 0.012, 0.024)),
-    *(f"muon:{steps}:0.008" for steps in (100, 150, 300)),
+    *(f"adamw:200:{rate}" for rate in (0.001, 0.002, 0.004)),
+    *(f"lamb:200:{rate}" for rate in (0.006, 0.012, 0.024)),
+    *(f"muon:{steps}:0.008" for steps in (100, 140, 200)),
 ]
 
 
 def main(source: Path, runs: list[str]) -> None:
     with TemporaryDirectory() as temporary:
-        corpus = encode_corpus(read_dialogues(source), Path(temporary), vocab_size=4000)
+        corpus = encode_corpus(read_dialogues(source), Path(temporary), vocabulary=4000)
         for optimizer, steps, rate in (each.split(":") for each in runs):
             job = job_on(corpus, "tiny", optimizer=optimizer, steps=steps, learning_rate=rate, batch_size=16)
             outcome = run(job)

@@ -1,8 +1,10 @@
-"""Pretraining beside the stock TOD-BERT recipe: `python benchmarks/pretrain_speed.py DIALOGUES.jsonl [SIZE…]`.
+"""Pretraining beside the stock TOD-BERT recipe: `python benchmarks/pretrain_speed.py DIALOGUES.jsonl [CASE…]`.
 
 It uses one GPU if there is one. Both sides train the same BERT on the same dialogues, cut at the same turns, with the
-same precision, no dropout and AdamW. We train five objectives and the peer two. "Defaults" adds Muon, and a reply for
-every turn.
+same precision, no dropout and AdamW. We train five objectives and the peer two.
+
+A case is `SIZE:CORPUS[:VARIANT…]`. The corpus is `mixed` or `full` in length, with our BPE of 8,000 tokens; or `bert`,
+which is mixed, with the 30,522 tokens that TOD-BERT itself has. Each variant is one more run of ours.
 """
 
 import os
@@ -20,7 +22,12 @@ from pretraining_jobs import encode_corpus, job_on, read_dialogues, run
 
 ON_GPU = torch.cuda.is_available()
 # Dialogues in a batch, the steps that warm up or compile, and the steps that are timed.
-SCHEDULES = {"small": (1024, 20, 60), "base": (256, 20, 60)} if ON_GPU else {"small": (64, 2, 6), "base": (32, 1, 2)}
+SCHEDULES = {"small": (1024, 20, 60), "base": (256, 20, 60)} if ON_GPU else {"small": (64, 2, 4), "base": (16, 1, 2)}
+BERT_VOCABULARY = "google/bert_uncased_L-2_H-128_A-2"
+ALIKE = {"look_ahead": True, "optimizer": "adamw"}
+VARIANTS = {"defaults": {}, "compiled": ALIKE | {"compile": True}, "two-ranks": ALIKE | {"processes": 2}}
+CASES = ["small:mixed:defaults", "small:full", "base:mixed", "base:full"]
+CASES += ["base:mixed:defaults"] if ON_GPU else ["small:bert", "base:bert"]
 JOINED = 40
 """Dialogues that make one of full length, which is nearly always cut where its window is full."""
 
@@ -43,26 +50,29 @@ def our_rates(job: PretrainJob, untimed_steps: int) -> tuple[float, float]:
     return tokens, tokens * outcome["result"]["teraflops"] * 1e12 / outcome["result"]["tokens"]
 
 
-def main(source: Path, sizes: list[str]) -> None:
+def corpus_of(kind: str, dialogues: list[dict], folder: Path) -> Path:
+    if kind == "full":
+        groups = [dialogues[first : first + JOINED] for first in range(0, len(dialogues), JOINED)]
+        dialogues = [group[0] | {"turns": [turn for each in group for turn in each["turns"]]} for group in groups]
+    return encode_corpus(dialogues, folder, BERT_VOCABULARY if kind == "bert" else 8000)
+
+
+def main(source: Path, cases: list[str]) -> None:
     dialogues, peak = read_dialogues(source), matrix_flops_per_second()
-    groups = [dialogues[first : first + JOINED] for first in range(0, len(dialogues), JOINED)]
-    joined = [{"id": group[0]["id"], "turns": [turn for each in group for turn in each["turns"]]} for group in groups]
     print(f"{torch.cuda.get_device_name() if ON_GPU else 'CPU'}: {peak / 1e9:,.0f} GFLOPS in a matrix product")
-    with TemporaryDirectory() as temporary:
-        mixed, full = encode_corpus(dialogues, Path(temporary, "mixed")), encode_corpus(joined, Path(temporary, "full"))
-        for size in sizes:
-            batch_size, untimed, timed = SCHEDULES[size]
+    for size, kind, *variants in (case.split(":") for case in cases):
+        with TemporaryDirectory() as temporary:
+            corpus, (batch_size, untimed, timed) = corpus_of(kind, dialogues, Path(temporary)), SCHEDULES[size]
             schedule = {"batch_size": batch_size, "steps": untimed + timed, "validation": 0}
-            for corpus in (mixed, full):
-                alike = job_on(corpus, size, look_ahead=True, optimizer="adamw", **schedule)
-                theirs = tod_bert.tokens_per_second(alike, untimed)
-                torch.cuda.empty_cache()
-                print(f"{size}, {corpus.name} lengths: the peer {theirs:,.0f} tokens/s")
-                jobs = {"ours": alike} | ({"defaults": job_on(corpus, size, **schedule)} if corpus is mixed else {})
-                for name, job in jobs.items():
-                    tokens, flops = our_rates(job, untimed)
-                    print(f"  {name} {tokens:,.0f} ({tokens / theirs:.2f}×), {flops / peak:.0%} of the matrix rate")
+            alike = job_on(corpus, size, **schedule, **ALIKE)
+            theirs = tod_bert.tokens_per_second(alike, untimed)
+            torch.cuda.empty_cache()
+            print(f"{size}:{kind}: the peer {theirs:,.0f} tokens/s")
+            jobs = {"ours": alike} | {name: job_on(corpus, size, **schedule, **VARIANTS[name]) for name in variants}
+            for name, job in jobs.items():
+                tokens, flops = our_rates(job, untimed)
+                print(f"  {name} {tokens:,.0f} ({tokens / theirs:.2f}×), {flops / peak:.0%} of the matrix rate")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:] or list(SCHEDULES))
+    main(Path(sys.argv[1]), sys.argv[2:] or CASES)

@@ -9,7 +9,8 @@ from dialoguebert.data_contracts.config import EncoderConfig, PretrainConfig
 from dialoguebert.data_contracts.dialogue import from_records
 from dialoguebert.models.bpe import train_bpe
 from dialoguebert.models.corpus import write_encoded
-from dialoguebert.models.tokenizer import DialogueTokenizer
+from dialoguebert.models.folders import locate_checkpoint
+from dialoguebert.models.tokenizer import DialogueTokenizer, adopt_tokenizer
 from dialoguebert.models.training.jobs import PretrainJob
 from dialoguebert.models.training.launch import launch
 from dialoguebert.models.training.placement import placement_for
@@ -21,11 +22,13 @@ def read_dialogues(path: Path) -> list[dict]:
     return [json.loads(line) for line in path.read_bytes().splitlines()]
 
 
-def encode_corpus(dialogues: list[dict], folder: Path, vocab_size: int = 8000) -> Path:
-    """Leaves a tokenizer and one shard in the folder."""
-    folder.mkdir(exist_ok=True)
-    words = Counter(word for dialogue in dialogues for turn in dialogue["turns"] for word in turn["text"].split())
-    train_bpe(words, vocab_size, [], folder)
+def encode_corpus(dialogues: list[dict], folder: Path, vocabulary: int | str) -> Path:
+    """Leaves one shard in the folder, and its tokenizer: a BPE of that size, or that hub model's."""
+    if isinstance(vocabulary, str):
+        adopt_tokenizer(locate_checkpoint(vocabulary), folder)
+    else:
+        words = Counter(word for dialogue in dialogues for turn in dialogue["turns"] for word in turn["text"].split())
+        train_bpe(words, vocabulary, [], folder)
     write_encoded(DialogueTokenizer(folder).tokenize(from_records(dialogues)).to_arrow(), folder / SHARD)
     return folder
 

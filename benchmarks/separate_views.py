@@ -54,9 +54,9 @@ class Shared(Separate):
 def main(source: Path) -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parent), *sys.path])  # for the ranks
     with TemporaryDirectory() as temporary:
-        corpus = encode_corpus(read_dialogues(source), Path(temporary), vocab_size=4000)
+        corpus = encode_corpus(read_dialogues(source), Path(temporary), vocabulary=4000)
         for program in ("Shared", "Separate"):
-            job = job_on(corpus, "tiny", steps=300, batch_size=16)
+            job = job_on(corpus, "tiny", steps=250, batch_size=16)
             result = run(job.model_copy(update={"program": f"separate_views:{program}"}))["result"]
             losses = ", ".join(f"{name} {loss:.2f}" for name, loss in result["validation"]["loss"].items())
             print(f"{program}: {result['teraflops']:.1f} TFLOP; held-out loss {losses}", flush=True)

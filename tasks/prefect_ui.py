@@ -17,21 +17,23 @@ class ProgressArtifact:
     def __init__(self) -> None:
         self.context, self.logger = copy_context(), get_run_logger()
         self.id: UUID | None = None
+        self.line = ""
 
     def show(self, percentage: float, line: str) -> None:
+        self.line = line
         self.logger.info("%s", line)
-        self.context.copy().run(self.send, percentage, line)  # a stage's own threads know nothing of the task
+        self.context.copy().run(self.send, percentage)  # a stage's own threads know nothing of the task
 
     def finish(self) -> None:
         if self.id:
-            self.send(100, None)
+            self.send(100)
 
-    def send(self, percentage: float, line: str | None) -> None:
+    def send(self, percentage: float) -> None:
         with suppress(httpx.HTTPError):
             if self.id:
-                update_progress_artifact(self.id, percentage, line)
+                update_progress_artifact(self.id, percentage, self.line)
             else:
-                self.id = cast(UUID, create_progress_artifact(percentage, description=line))
+                self.id = cast(UUID, create_progress_artifact(percentage, description=self.line))
 
 
 def show_table(rows: Sequence[Mapping[str, Any]], description: str) -> None:

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 import dialoguebert
@@ -54,6 +56,16 @@ def test_the_command_and_python_predict_alike(finetuned, tmp_path):
     _, model, dev, _ = finetuned
     command("predict", model, dev, "--out", tmp_path / "out.parquet")
     assert read(tmp_path / "out.parquet") == dialoguebert.load(model).predict(read_jsonl(dev))
+
+
+def test_the_command_and_python_embed_alike(finetuned, tmp_path):
+    kind, model, dev, _ = finetuned
+    out = tmp_path / {"intent": "out.jsonl", "response": "out.parquet"}[kind]
+    command("embed", model, dev, "--out", out)
+    written = read_jsonl(out) if kind == "intent" else pq.read_table(out).to_pylist()
+    assert [row["id"] for row in written] == [record["id"] for record in read_jsonl(dev)]
+    vectors = dialoguebert.load(model).embed(read_jsonl(dev))
+    np.testing.assert_allclose([row["embedding"] for row in written], vectors, atol=1e-5)
 
 
 @needs_public_data
@@ -109,6 +121,7 @@ def test_convert_writes_what_it_read(tmp_path):
         ("finetune intents --train a.jsonl --out m", "Did you mean `intent`?"),
         ("finetune intent --train a.jsonl --out .", "is not a saved model"),
         ("finetune intent --train a.jsonl --out m --set encoder.size=tiny", "0 distinct `intent` labels"),
+        ("embed . a.jsonl --out a.jsonl", "is also an input"),
         ("predict . a.jsonl --out b.jsonl", "not a model folder"),
     ],
 )

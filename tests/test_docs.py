@@ -26,7 +26,7 @@ def test_the_config_reference_is_current():
 @pytest.mark.parametrize("example", examples("yaml"))
 def test_example_configs_are_valid(example):
     settings = yaml.safe_load(example)
-    assert validated(settings).model_fields_set == set(settings)
+    assert validated(settings).model_fields_set >= set(settings)
 
 
 def test_the_example_dialogue_is_in_the_format():

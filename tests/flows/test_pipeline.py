@@ -1,5 +1,6 @@
 """The pipeline on a real Prefect server. It is trained once; each test then changes a copy of the project."""
 
+import re
 import shutil
 import time
 from pathlib import Path
@@ -8,14 +9,18 @@ import pyarrow.parquet as pq
 import pytest
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.sorting import TaskRunSort
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.util.tensor_util import make_ndarray
 
 from chats import dialogue, read_jsonl, write_jsonl
 from dialoguebert.data_contracts.dialogue import checked
 from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.data_contracts.manifest import Manifest
 from dialoguebert.demo.chats import generate_chats
+from dialoguebert.flows.ablate import ablate
 from dialoguebert.flows.pipeline import pipeline
-from dialoguebert.tasks import runner
+from dialoguebert.tasks import display, runner
+from dialoguebert.tasks.history import read_history
 from dialoguebert.tasks.stages import encode
 
 CONFIG = """
@@ -64,7 +69,9 @@ def trained(server, tmp_path_factory):
     labelled = list(generate_chats(60, seed=1, labelled=True))  # the dialogues of b.jsonl
     for name, part in (("train", labelled[:50]), ("dev", labelled[50:54]), ("test", labelled[54:])):
         write_jsonl(project.folder / f"labels/{name}.jsonl", part)
-    assert project.run() == STAGES
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(display, "SECONDS_BETWEEN_LINES", 0)
+        assert project.run() == STAGES
     return project
 
 
@@ -90,6 +97,43 @@ def test_a_second_run_is_cached_with_the_same_scores_also_in_prefects_eyes(proje
         ) < len(STAGES):
             assert time.monotonic() < deadline  # task runs reach the server a moment after they end
     assert {run.name for run in cached} == set(STAGES)
+
+
+def test_pretraining_shows_in_tensorboard_and_in_prefect(trained):
+    history = read_history(trained.output("pretrain"))
+    curves = EventAccumulator(
+        str(trained.folder / "work/tensorboard/pretrain" / trained.output("pretrain").name)
+    ).Reload()
+    drawn = {event.step: float(make_ndarray(event.tensor_proto)) for event in curves.Tensors("loss/mlm")}
+    assert drawn == pytest.approx({entry["step"]: entry["loss"]["mlm"] for entry in history})
+    assert {"held_out_accuracy/res_sel", "pace/tokens_per_second"} <= set(curves.Tags()["tensors"])
+    with get_client(sync_client=True) as client:
+        shown = [(each.type, each.description or "", str(each.data)) for each in client.read_artifacts()]
+    assert any(kind == "progress" and re.search(r"mlm \d.*held-out.*tokens/s", said) for kind, said, _ in shown)
+    assert any("`pretrain`" in said and "held_out_accuracy/mlm" in data for _, said, data in shown)
+
+
+def test_an_ablation_spends_equal_compute_on_each_row_and_continues_where_it_stopped(project):
+    def run(*overrides, **options):
+        summary = ablate(project.folder / "pipeline.yaml", ("ablate.seeds=1", *overrides), **options)
+        return {stage["name"]: stage for stage in summary["stages"]}, summary["table"]
+
+    stages, table = run("ablate.rows=[own]", dry_run=True)
+    assert (stages["ablate:own:0"]["output"], table) == (str(project.output("pretrain")), [])
+
+    smaller = ("tasks={intent: {train: labels/train.jsonl, dev: labels/dev.jsonl, sample: 20}}", "pretrain.steps=8")
+    run(*smaller, "ablate.rows=[none]")
+    stages, (none, mlm) = run(*smaller, "ablate.rows=[none, mlm]")
+    assert [name for name, stage in stages.items() if stage["status"] == "ran"] == [
+        "ablate:mlm:0",
+        "trial:mlm:intent:0",
+    ]
+    assert (none["steps"], none["fewer_errors"], mlm["metric"]) == (0, 0, "accuracy")
+    assert mlm["steps"] > 8  # its steps are cheaper than those of all five objectives
+    trial = stages["trial:mlm:intent:0"]
+    assert (trial["counts"]["train_dialogues"], trial["counts"]["validation"]) == (20, {})
+    assert mlm["scores"] == [trial["counts"]["dev"]["accuracy"]]
+    assert not list(Path(trial["output"]).glob("*.safetensors"))
 
 
 def test_shards_hold_each_dialogue_once_and_pretraining_skips_dev_and_test(trained):

@@ -1,5 +1,7 @@
 """Each fast path against the plain one, gradients too."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -7,11 +9,12 @@ import transformers
 from torch.nn import functional as F  # noqa: N812
 from transformers import AutoModel, AutoTokenizer
 
-from chats import HUB_MODEL, dialogue
+from chats import HUB_MODEL, ROOT, dialogue
 from dialoguebert.data_contracts.config import EncoderConfig
 from dialoguebert.data_contracts.dialogue import from_records
 from dialoguebert.models.encoder import DialogueEncoder
 from dialoguebert.models.folders import locate_checkpoint, read_info
+from dialoguebert.models.model import Model
 from dialoguebert.models.pooling import KERNELS, ConvolutionPooler
 from dialoguebert.models.tokenizer import DialogueTokenizer, adopt_tokenizer
 
@@ -124,3 +127,26 @@ def test_plain_transformers_opens_a_saved_encoder_with_the_same_ids_and_vectors(
         model(ids[None], token_type_ids=types[None]).last_hidden_state[0], encoder(packed), atol=1e-4, rtol=0
     )
     assert torch.equal(DialogueEncoder.load(tmp_path, encoder.tokenizer, read_info(tmp_path))(packed), encoder(packed))
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_the_manuals_way_through_plain_transformers_gives_our_ids_and_vectors(encoder, tmp_path, causal):
+    encoder.info = encoder.info.model_copy(update={"causal": causal})
+    save(encoder, tmp_path)
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pretraining.md").read_text("utf-8"), re.DOTALL)
+    names = {"folder": tmp_path}
+    exec("".join(example for example in examples if "dialoguebert.load" not in example), names)
+    packed = pack(encoder, from_records([dialogue(*(text for _, text in names["turns"]))]), causal)
+    assert names["ids"] == packed.input_ids.tolist()
+    torch.testing.assert_close(names["vectors"][0], encoder(packed), atol=1e-4, rtol=0)
+
+
+def test_a_dialogues_vector_covers_all_of_it_and_nothing_else(encoder, chats):
+    model, filler = Model(encoder.eval(), None), ["where is my parcel"] * 200
+    long = [dialogue(*filler), dialogue("cancel it", *filler[1:]), dialogue(*filler[:-1], "cancel it")]
+    dialogues = [dialogue(""), *long, *chats.slice(0, 5).to_pylist()]
+    vectors = model.embed(dialogues)
+    np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
+    np.testing.assert_allclose(vectors, np.concatenate([model.embed([each]) for each in dialogues]), atol=1e-5)
+    assert (np.abs(vectors[2:4] - vectors[1]).max(axis=1) > 1e-4).all()
+    assert model.embed([]).shape == (0, encoder.width)

@@ -1,6 +1,5 @@
 """What makes a GPU fast, against the plain way. Without a GPU, the parts that a CPU can show."""
 
-import os
 from collections import Counter
 from copy import deepcopy
 
@@ -127,7 +126,7 @@ def one_rank(tmp_path_factory):
     from dialoguebert.models.training.engine import join_ranks
 
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in Local().commands(tmp_path_factory.getbasetemp(), os.devnull)[0].environment.items():
+        for name, value in {"RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "1", "GLOO_SOCKET_IFNAME": "lo"}.items():
             patch.setenv(name, value)
         join_ranks(f"file://{tmp_path_factory.mktemp('ranks')}/ranks")
         yield

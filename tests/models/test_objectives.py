@@ -11,12 +11,15 @@ from chats import HUB_MODEL, dialogue
 from dialoguebert.data_contracts.config import EncoderConfig, PretrainConfig
 from dialoguebert.data_contracts.dialogue import from_records
 from dialoguebert.data_contracts.ragged import owners
+from dialoguebert.models.corpus import write_encoded
 from dialoguebert.models.encoder import DialogueEncoder
 from dialoguebert.models.folders import locate_checkpoint
 from dialoguebert.models.objectives import OBJECTIVES
 from dialoguebert.models.objectives.draft import NONE, Share
 from dialoguebert.models.pretrainer import Pretrainer
+from dialoguebert.models.pretraining import Pretraining
 from dialoguebert.models.tokenizer import DialogueTokenizer, adopt_tokenizer
+from dialoguebert.models.training.jobs import PretrainJob
 from dialoguebert.models.training.program import mean_loss
 from dialoguebert.tasks.stages.tokenizer import learn_tokenizer
 
@@ -218,3 +221,15 @@ def test_a_warm_start_keeps_the_checkpoints_vocabulary_head(tmp_path):
     hidden, theirs = torch.randn(3, encoder.width), AutoModelForMaskedLM.from_pretrained(source).cls
     ours = head(hidden, encoder.backbone.get_input_embeddings().weight[head.known])
     torch.testing.assert_close(ours, theirs(hidden)[:, head.known], atol=1e-2, rtol=0)
+
+
+def test_matching_another_pretrainings_compute_changes_the_steps_and_not_the_flops(tokenizer, chats, tmp_path):
+    write_encoded(tokenizer.tokenize(chats).to_arrow(), tmp_path / "0.arrow")
+    places = {"tokenizer": tokenizer.folder, "scratch": tmp_path, "out": tmp_path, "shards": [tmp_path / "0.arrow"]}
+    job = partial(PretrainJob, seed=0, encoder=EncoderConfig(size="tiny"), start=None, skipped=None, **places)
+    own = PretrainConfig(steps=30)
+    row = PretrainConfig(steps=30, objectives={"mlm": 1, "res_sel": 1}, look_ahead=True)
+    programs = Pretraining(job(settings=own)), Pretraining(job(settings=row, compute_of=own))
+    spent = [sum(each.module.training_flops(each.batch(n)) for n in range(each.plan.steps)) for each in programs]
+    assert programs[1].plan.steps > 45
+    assert spent[1] == pytest.approx(spent[0], rel=0.04)

@@ -32,3 +32,9 @@ def test_lamb_moves_each_matrix_by_a_share_of_its_own_size():
     assert [float(move.norm() / weight.norm()) for weight, move in zip(start, moves, strict=True)] == pytest.approx(
         [0.01] * 3, rel=1e-3
     )
+
+
+def test_lamb_goes_the_way_of_adam():
+    _, ours = stepped(lambda weights: Lamb([{"params": weights, "lr": 0.01, "weight_decay": 0}]), steps=1)
+    _, adams = stepped(lambda weights: torch.optim.Adam(weights, eps=1e-6), steps=1)
+    torch.testing.assert_close(*([move / move.norm() for move in moves] for moves in (ours, adams)), atol=1e-3, rtol=0)

@@ -23,6 +23,7 @@ encoder:
 pretrain:
   steps: 2000            # 0 skips pretraining
   batch_size: 64         # dialogues in a step, over all processes
+  # hostfile: hosts      # a DeepSpeed hostfile, to train on several machines
 
 # Any names; `kind` defaults to the name. Missing dev and test splits are made from `train`.
 tasks:
