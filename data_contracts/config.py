@@ -138,7 +138,7 @@ class EncoderConfig(Section):
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """Dropout on hidden states and attention."""
     pooling: Pooling = "cnn"
-    """How token vectors become one: the paper's convolutions, the first token, or their mean."""
+    """From token vectors to one: the paper's convolutions, the first token, or their mean. Our models keep theirs."""
 
 
 class TrainingConfig(Section):

@@ -155,6 +155,8 @@ class DialogueEncoder(nn.Module):
     def compile_layers(self, *, block_sparse: bool, **options: Any) -> None:
         """Layer by layer, so that one is compiled for all. Block-sparse attention has no dropout, nor CPU gradients."""
         self.block_sparse = block_sparse
+        # Each kind of layer compiles for one length and for any, with and without gradients.
+        torch._dynamo.config.recompile_limit = 32
         for layer in self.layers:
             layer.compile(**options)
 

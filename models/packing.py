@@ -50,20 +50,6 @@ class Packed:
         ends = self.slot_offsets if self.causal else sequences
         return np.repeat(sequences[:-1], np.diff(sequences)), np.repeat(ends[1:], np.diff(ends))
 
-    def sequences(self, first: int, end: int) -> Self:
-        """A run of whole sequences, as a pack of its own."""
-        slots = self.sequence_slots[first : end + 1]
-        offsets = self.slot_offsets[slots[0] : slots[-1] + 1]
-        tokens = slice(offsets[0], offsets[-1])
-        return type(self)(
-            self.input_ids[tokens],
-            self.is_text[tokens],
-            self.slot_roles[slots[0] : slots[-1]],
-            offsets - offsets[0],
-            slots - slots[0],
-            self.causal,
-        )
-
 
 @dataclass(frozen=True)
 class Windows:

@@ -25,6 +25,7 @@ def scalars(entry: Event) -> dict[str, float]:
     groups = {"loss": entry["loss"], "accuracy": entry["accuracy"]}
     groups |= {f"held_out_{measure}": values for measure, values in validation.items()}
     groups["pace"] = {"tokens_per_second": entry["tokens"] / entry["seconds"], "learning_rate": entry["learning_rate"]}
+    groups["pace"]["seconds_left"] = entry["seconds_left"]
     return {f"{group}/{name}": value for group, values in groups.items() for name, value in values.items()}
 
 

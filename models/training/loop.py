@@ -61,6 +61,8 @@ def train(program: Program, checkpoint_folder: Path, report: Report) -> tuple[di
         if not (last or validating or saving or step % read_every == 0):
             continue
         entry = {"step": step, "steps": plan.steps, "learning_rate": learning_rate(plan, step), **meter.read()}
+        steps_read = step - (progress.history[-1]["step"] if progress.history else 0)
+        entry["seconds_left"] = round(entry["seconds"] / steps_read * (plan.steps - step))
         require_finite(entry, step, checkpoints)
         if last or saving:  # those losses came before the last update, which may be the one that broke the weights
             require_finite(validate(engine, own_batches[:1]), step, checkpoints)

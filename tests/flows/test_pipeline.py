@@ -106,7 +106,7 @@ def test_pretraining_shows_in_tensorboard_and_in_prefect(trained):
     ).Reload()
     drawn = {event.step: float(make_ndarray(event.tensor_proto)) for event in curves.Tensors("loss/mlm")}
     assert drawn == pytest.approx({entry["step"]: entry["loss"]["mlm"] for entry in history})
-    assert {"held_out_accuracy/res_sel", "pace/tokens_per_second"} <= set(curves.Tags()["tensors"])
+    assert {"held_out_accuracy/res_sel", "pace/tokens_per_second", "pace/seconds_left"} <= set(curves.Tags()["tensors"])
     with get_client(sync_client=True) as client:
         shown = [(each.type, each.description or "", str(each.data)) for each in client.read_artifacts()]
     assert any(kind == "progress" and re.search(r"mlm \d.*held-out.*tokens/s", said) for kind, said, _ in shown)

@@ -57,15 +57,14 @@ def save(encoder, folder):
 
 @pytest.mark.parametrize("causal", [False, True])
 def test_a_packed_batch_gives_the_outputs_and_gradients_of_its_dialogues_alone(encoder, chats, causal):
-    packed = pack(
-        encoder, from_records([dialogue(""), dialogue("hi", "hello"), *chats.slice(0, 6).to_pylist()]), causal
-    )
+    dialogues = from_records([dialogue(""), dialogue("hi", "hello"), *chats.slice(0, 6).to_pylist()])
+    packed = pack(encoder, dialogues, causal)
     hidden = encoder(packed)
     pooled = encoder.pool(hidden, packed.sequence_offsets)
     fast = gradients(encoder, hidden, pooled)
 
     encoder.backbone.set_attn_implementation("eager")
-    alone = [plain_forward(encoder, packed.sequences(n, n + 1)) for n in range(8)]
+    alone = [plain_forward(encoder, pack(encoder, dialogues.slice(n, 1), causal)) for n in range(8)]
     plain_hidden, plain_pooled = torch.cat(alone), torch.stack([plain_pool(encoder.pooler, each) for each in alone])
     torch.testing.assert_close(hidden, plain_hidden, atol=2e-5, rtol=1e-4)
     torch.testing.assert_close(pooled, plain_pooled, atol=2e-5, rtol=1e-4)
@@ -105,7 +104,8 @@ def test_other_backbones_pack_and_reload_exactly(kind, tokenizer, chats, tmp_pat
     encoder = DialogueEncoder.create(EncoderConfig(), tokenizer, tmp_path / "source")
     packed = pack(encoder, chats.slice(0, 3))
     alone = [
-        source(torch.from_numpy(packed.sequences(n, n + 1).input_ids)[None]).last_hidden_state[0] for n in range(3)
+        source(torch.from_numpy(pack(encoder, chats.slice(n, 1)).input_ids)[None]).last_hidden_state[0]
+        for n in range(3)
     ]
     torch.testing.assert_close(encoder(packed), torch.cat(alone), atol=1e-4, rtol=0)
     save(encoder, tmp_path)

@@ -94,14 +94,23 @@ def test_compiled_block_sparse_attention_equals_stacks_at_any_length_without_com
             torch.testing.assert_close(compiled(packed), plain(packed), atol=2e-4, rtol=0)
 
 
+def gradients(encoder, packed):
+    encoder(packed).sin().mean().backward()
+    return {name: weight.grad for name, weight in encoder.named_parameters()}
+
+
 @needs_gpu
 @pytest.mark.parametrize("causal", [False, True])
 def test_compiled_block_sparse_attention_has_the_same_gradients(plain_and_compiled, chats, causal):
-    packed, gradients = pack(plain_and_compiled[0], chats.slice(0, 9), causal), []
-    for encoder in plain_and_compiled:
-        encoder(packed).sin().mean().backward()
-        gradients.append({name: weight.grad for name, weight in encoder.named_parameters()})
-    torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-2)
+    packed = pack(plain_and_compiled[0], chats.slice(0, 9), causal)
+    torch.testing.assert_close(*(gradients(each, packed) for each in plain_and_compiled), atol=1e-5, rtol=1e-2)
+
+
+def test_layers_compiled_around_stacks_have_the_same_gradients(encoder, chats):
+    torch.compiler.reset()
+    compiled, packed = deepcopy(encoder), pack(encoder, chats.slice(0, 4), causal=True)
+    compiled.compile_layers(block_sparse=False, backend="aot_eager")
+    torch.testing.assert_close(gradients(compiled, packed), gradients(encoder, packed))
 
 
 class HostReads(TorchDispatchMode):
