@@ -2,6 +2,6 @@
 corpus: [sgd-response.train.jsonl]
 tokenizer: {vocab_size: 4000}
 encoder: {size: tiny}
-pretrain: {steps: 500, batch_size: 16}
+pretrain: {steps: 500, batch_size: 16, precision: fp32}
 tasks:
-  intent: {train: sgd-intent.train.jsonl, dev: sgd-intent.dev.jsonl, sample: 100}
+  intent: {train: sgd-intent.train.jsonl, dev: sgd-intent.dev.jsonl, sample: 100, precision: fp32}

@@ -17,12 +17,13 @@ os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0")
 import torch
 
 import tod_bert
+from dialoguebert.models.precision import uses_bf16
 from dialoguebert.models.training.jobs import PretrainJob
 from pretraining_jobs import encode_corpus, job_on, read_dialogues, run
 
 ON_GPU = torch.cuda.is_available()
 # Dialogues in a batch, the steps that warm up or compile, and the steps that are timed.
-SCHEDULES = {"small": (1024, 20, 60), "base": (256, 20, 60)} if ON_GPU else {"small": (64, 2, 4), "base": (16, 1, 2)}
+SCHEDULES = {"small": (1024, 20, 60), "base": (256, 20, 60)} if ON_GPU else {"small": (64, 2, 4), "base": (16, 2, 3)}
 BERT_VOCABULARY = "google/bert_uncased_L-2_H-128_A-2"
 ALIKE = {"look_ahead": True, "optimizer": "adamw"}
 VARIANTS = {"defaults": {}, "compiled": ALIKE | {"compile": True}, "two-ranks": ALIKE | {"processes": 2}}
@@ -33,8 +34,9 @@ JOINED = 40
 
 
 def matrix_flops_per_second() -> float:
-    side, options = (8192, {"device": "cuda", "dtype": torch.bfloat16}) if ON_GPU else (2048, {})
-    matrix, times = torch.randn(side, side, **options), []
+    side, device = (8192, "cuda") if ON_GPU else (2048, "cpu")
+    dtype = torch.bfloat16 if uses_bf16("auto", device) else torch.float32
+    matrix, times = torch.randn(side, side, device=device, dtype=dtype), []
     for _ in range(10):
         started = tod_bert.now()
         matrix @ matrix

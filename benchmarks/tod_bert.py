@@ -1,6 +1,6 @@
 """The peer: TOD-BERT's recipe in stock transformers, with padded batches and logits at every position.
 
-It gets its best ordinary settings: SDPA attention, fused AdamW, padding to the batch's longest, and bf16 on a GPU.
+It gets its best ordinary settings: the faster attention, fused AdamW, padding to the longest, and our precision.
 """
 
 from itertools import pairwise
@@ -10,6 +10,7 @@ import torch
 from torch.nn import functional as F  # noqa: N812
 from transformers import AutoTokenizer, BertForMaskedLM, DataCollatorForLanguageModeling
 
+from dialoguebert.models.precision import uses_bf16
 from dialoguebert.models.pretraining import Pretraining
 from dialoguebert.models.training.jobs import PretrainJob
 
@@ -20,7 +21,8 @@ def tokens_per_second(job: PretrainJob, untimed_steps: int) -> float:
     uncorrupted = job.settings.model_copy(update={"objectives": {"res_sel": 1}, "look_ahead": True})
     ours = Pretraining(job.model_copy(update={"settings": uncorrupted}))
     model = BertForMaskedLM(ours.module.encoder.backbone.config).to(device).train()
-    model.set_attn_implementation("sdpa")
+    bf16 = uses_bf16(job.settings.precision, device)
+    model.set_attn_implementation("eager" if bf16 and device == "cpu" else "sdpa")
     optimizer = torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
     tokenizer = AutoTokenizer.from_pretrained(job.tokenizer)
     mask_words = DataCollatorForLanguageModeling(tokenizer)
@@ -40,7 +42,7 @@ def tokens_per_second(job: PretrainJob, untimed_steps: int) -> float:
         contexts, replies = (
             {name: each.to(device, non_blocking=True) for name, each in side.items()} for side in batch
         )
-        with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
+        with torch.autocast(device, torch.bfloat16, enabled=bf16):
             output = model(**contexts, output_hidden_states=True)
             similarity = output.hidden_states[-1][:, 0] @ model.bert(**replies).last_hidden_state[:, 0].T
             loss = output.loss + F.cross_entropy(similarity, torch.arange(len(similarity), device=device))

@@ -149,7 +149,7 @@ class TrainingConfig(Section):
     weight_decay: NonNegativeFloat = 0.01
     """Decoupled decay, on matrices only."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
-    """`auto` is bf16 on GPUs that have it, and fp32 elsewhere."""
+    """`auto` is bf16 on GPUs and CPUs that have instructions for it, and fp32 elsewhere."""
     checkpoint_every: PositiveInt = 200
     """Steps between the checkpoints that a retry resumes from."""
 

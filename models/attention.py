@@ -52,18 +52,29 @@ class Stacks:
     # Never compiled: the number of stacks changes with every batch.
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def attend(self, inputs: list[Tensor], scale: float | None, dropout: float, window: int | None) -> Tensor:
-        sizes = [mask.shape[0] * mask.shape[-1] for mask in self.masks]
-        stacked = [x.squeeze(0).transpose(0, 1).index_select(0, self.tokens).split(sizes) for x in inputs]
+        _, heads, _, size = inputs[0].shape
+        # Stacks are split and joined flat, since joining pieces that are not contiguous is many times slower.
+        sizes = [mask.shape[0] * mask.shape[-1] * heads * size for mask in self.masks]
+        stacked = [x.squeeze(0).transpose(0, 1).index_select(0, self.tokens).flatten().split(sizes) for x in inputs]
         outputs = []
         for mask, *stack in zip(self.masks, *stacked, strict=True):
             width = mask.shape[-1]
             if window and window < width:
                 place = torch.arange(width, device=mask.device)
                 mask = mask & ((place[:, None] - place).abs() < window)
-            query, key, value = (x.unflatten(0, (-1, width)).transpose(1, 2) for x in stack)
-            output = F.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale)
-            outputs.append(output.transpose(1, 2).flatten(0, 1))
-        return torch.cat(outputs).index_select(0, self.cells).unsqueeze(0)
+            query, key, value = (x.view(-1, width, heads, size).transpose(1, 2) for x in stack)
+            outputs.append(attend(query, key, value, mask, dropout, scale).transpose(1, 2).flatten())
+        with torch.autocast("cpu", enabled=False):  # it would join them in fp32
+            return torch.cat(outputs).view(-1, heads, size).index_select(0, self.cells).unsqueeze(0)
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: float, scale: float | None) -> Tensor:
+    if query.is_cuda or value.dtype == torch.float32:
+        return F.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale)
+    # In bf16, a CPU's fused kernel takes two to eight times as long as these plain products.
+    scores = (query * (scale or query.shape[-1] ** -0.5)) @ key.mT
+    hidden = torch.where(mask, 0, -torch.inf).to(scores.dtype)
+    return F.dropout(scores.add_(hidden).softmax(dim=-1), dropout) @ value
 
 
 def block_mask(packed: Packed, like: Tensor) -> BlockMask:

@@ -7,8 +7,10 @@ import deepspeed
 import torch
 from torch import Tensor, nn
 
+from dialoguebert.models.precision import uses_bf16
 from dialoguebert.models.training.optimizers import OPTIMIZERS, Groups
 from dialoguebert.models.training.program import Plan
+from dialoguebert.models.training.ranks import rank_count
 
 Engine = Any
 BUCKET = 25_000_000
@@ -47,10 +49,9 @@ def parameter_groups(module: nn.Module, plan: Plan) -> Groups:
 
 
 def start_engine(module: nn.Module, plan: Plan) -> Engine:
-    on_gpu = torch.cuda.is_available()
-    module.to("cuda" if on_gpu else "cpu")
-    precision = plan.settings.precision
-    bf16 = precision == "bf16" or (precision == "auto" and on_gpu and torch.cuda.is_bf16_supported(False))
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    module.to(device)
+    bf16 = uses_bf16(plan.settings.precision, device)
     config = {
         "train_micro_batch_size_per_gpu": 1,  # one packed row
         "gradient_accumulation_steps": plan.accumulation,
@@ -69,7 +70,10 @@ def start_engine(module: nn.Module, plan: Plan) -> Engine:
             nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM)
 
         optimizer.register_step_pre_hook(clip)
-    return deepspeed.initialize(model=module, optimizer=optimizer, config=config, dist_init_required=False)[0]
+    engine = deepspeed.initialize(model=module, optimizer=optimizer, config=config, dist_init_required=False)[0]
+    # A lone rank would copy every gradient twice, to average it with no other.
+    engine.enable_backward_allreduce = rank_count() > 1 or plan.zero_stage > 0
+    return engine
 
 
 def whole_weights(engine: Engine) -> dict[str, Tensor]:
