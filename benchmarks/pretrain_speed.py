@@ -17,7 +17,7 @@ os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0")
 import torch
 
 import tod_bert
-from dialoguebert.models.precision import uses_bf16
+from dialoguebert.models.hardware import uses_bf16
 from dialoguebert.models.training.jobs import PretrainJob
 from pretraining_jobs import encode_corpus, job_on, read_dialogues, run
 

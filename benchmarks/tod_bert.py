@@ -10,7 +10,7 @@ import torch
 from torch.nn import functional as F  # noqa: N812
 from transformers import AutoTokenizer, BertForMaskedLM, DataCollatorForLanguageModeling
 
-from dialoguebert.models.precision import uses_bf16
+from dialoguebert.models.hardware import uses_bf16
 from dialoguebert.models.pretraining import Pretraining
 from dialoguebert.models.training.jobs import PretrainJob
 

@@ -137,8 +137,8 @@ class EncoderConfig(Section):
     """The most tokens of one dialogue that pretraining sees at once."""
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """Dropout on hidden states and attention."""
-    pooling: Pooling = "cnn"
-    """From token vectors to one: the paper's convolutions, the first token, or their mean. Our models keep theirs."""
+    pooling: Pooling | None = None
+    """From token vectors to one. By default the paper's `cnn`, or `mean` to fine-tune a hub model. Ours keep theirs."""
 
 
 class TrainingConfig(Section):
@@ -164,7 +164,7 @@ class PretrainConfig(TrainingConfig):
     objectives: dict[str, NonNegativeFloat] = DEFAULT_WEIGHTS
     """The weight of each objective's loss. Those left out, or at 0, are not trained."""
     look_ahead: bool = False
-    """Whether a turn sees later turns, as in the papers. In fine-tuning it never does."""
+    """Whether a turn sees later turns, as in the papers."""
     max_turn_tokens: PositiveInt | None = None
     """Longer turns are clipped. By default, and at most, two turns fill `encoder.max_tokens`."""
     validation: NonNegativeInt = 512
@@ -222,12 +222,30 @@ class FinetuneConfig(TrainingConfig):
     """Windows of dialogue in one step. By default it follows their length."""
     max_tokens: Annotated[int, Field(ge=16, le=8192)] = 256
     """The length of a window. Longer dialogues are covered by several."""
+    minutes: PositiveFloat | None = None
+    """A budget for the training steps, which wind down in time. The result then depends on the machine's speed."""
+    patience: NonNegativeInt = 3
+    """Training winds down after so many of its ten looks at dev bring no gain. 0 turns that off."""
+    seeds: PositiveInt = 1
+    """Trains so many models, reports their spread, and keeps the best on dev."""
+    balance: Share = 0.3
+    """For `intent` and `emotion`: from 0, where a common label wins a doubt, to 1, where all count the same."""
+    look_ahead: bool = False
+    """Whether a turn is labelled in view of later turns too. Such a model cannot be used live."""
+    prefixes: bool = False
+    """Encodes the turns up to each labelled one anew, as DialogueBERT does. It is many times slower."""
     sample: PositiveInt | None = None
     """Learn from only so many of the training dialogues."""
     keep_best: bool = True
     """Whether to keep the weights that did best on dev, rather than the last."""
     negatives: NonNegativeInt = 32
     """For `response`: wrong replies drawn for each step, beside the other replies in its batch."""
+
+    @model_validator(mode="after")
+    def refuse_what_cannot_work(self) -> Self:
+        if self.look_ahead and self.prefixes:
+            raise ValueError("a prefix has no later turns, so set `look_ahead` or `prefixes`, not both.")
+        return self
 
 
 class TaskConfig(FinetuneConfig):

@@ -32,7 +32,7 @@ ROLE_NAMES: dict[str, Role] = {
 }
 OUTCOMES = ("accept", "reject", "none")
 
-ENTITY = pa.struct({"start": pa.int32(), "end": pa.int32(), "label": pa.string()})
+ENTITY = pa.struct({"start": pa.int32(), "end": pa.int32(), "label": pa.string(), "confidence": pa.float64()})
 TURN = pa.struct(
     {
         "role": pa.string(),
@@ -167,7 +167,8 @@ def to_records(dialogues: pa.Table) -> list[Record]:
     """The JSON Lines form, which leaves out null fields, except an `answer` that says "none of these"."""
 
     def filled(fields: Record) -> Record:
-        return {key: value for key, value in fields.items() if value is not None}
+        given = {key: value for key, value in fields.items() if value is not None}
+        return given | {"entities": [*map(filled, given["entities"])]} if "entities" in given else given
 
     records = [filled(row) for row in dialogues.to_pylist()]
     for record in records:

@@ -54,7 +54,7 @@ class DialogueEncoder(nn.Module):
     @classmethod
     def create(cls, config: EncoderConfig, tokenizer: DialogueTokenizer, source: Path | None) -> Self:
         """Continues from a checkpoint, ours or the hub's, or else starts from random weights."""
-        info = ModelInfo(pooling=config.pooling, max_tokens=config.max_tokens)
+        info = ModelInfo(pooling=config.pooling or "cnn", max_tokens=config.max_tokens)
         if source:
             return cls.load(source, tokenizer, read_info(source) or info, config.dropout)
         layers, width = SIZES[config.size]

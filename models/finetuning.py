@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
+import torch
 from torch import Tensor
 
 from dialoguebert.data_contracts.dialogue import checked
 from dialoguebert.models.encoder import DialogueEncoder
-from dialoguebert.models.folders import ModelInfo
+from dialoguebert.models.evaluation import evaluate_predictions
+from dialoguebert.models.folders import DEV_EVALUATION, ModelInfo
+from dialoguebert.models.hardware import tune_for_inference
 from dialoguebert.models.kinds.kind import Kind, Negatives, kind_named
 from dialoguebert.models.packing import batches_by_tokens
 from dialoguebert.models.shuffling import epoch_batch
@@ -19,12 +22,11 @@ from dialoguebert.models.tokenizer import DialogueTokenizer
 from dialoguebert.models.training.jobs import FinetuneJob
 from dialoguebert.models.training.program import Plan, Program, Work
 
-TOKEN_BUDGET = 3_000_000
-MOST_EPOCHS = 12
 FEWEST_BATCHES = 8
 """In an epoch, so that a small set still gets enough steps."""
-VALIDATIONS = 6
-VALIDATION_TOKENS = 40_000
+VALIDATIONS = 10
+VALIDATION_TOKENS, VALIDATION_BATCH = 25_000, 4096
+HEAD_RATE = 10
 
 
 class Finetuning(Program):
@@ -32,22 +34,36 @@ class Finetuning(Program):
 
     def __init__(self, job: FinetuneJob) -> None:
         self.job, settings = job, job.settings
-        train, self.dev = (checked(pq.read_table(path), path) for path in (job.train, job.dev))
+        self.train, self.dev = (checked(pq.read_table(path), path) for path in (job.train, job.dev))
         kind = kind_named(settings.kind)
-        head = kind.settings_for(train)
-        encoder = DialogueEncoder.create(job.encoder, DialogueTokenizer(job.tokenizer), job.start)
-        self.module = kind(encoder, settings.max_tokens, head)
+        head = kind.settings_for(self.train, settings)
+        pooling = job.encoder.pooling or ("mean" if job.start else None)
+        encoder = DialogueEncoder.create(
+            job.encoder.model_copy(update={"pooling": pooling}), DialogueTokenizer(job.tokenizer), job.start
+        )
+        self.module = kind(encoder, settings.max_tokens, head).to("cuda" if torch.cuda.is_available() else "cpu")
+        self.module.eval().prime(self.train)
+        if job.start:
+            encoder.backbone.get_input_embeddings().requires_grad_(False)
         pool = pq.read_table(job.negatives)["text"].combine_chunks() if job.negatives else None
-        self.examples = self.module.examples(train, Negatives(pool, settings.negatives) if pool else None)
+        self.examples = self.module.examples(self.train, Negatives(pool, settings.negatives) if pool else None)
 
         count, tokens = len(self.examples.tokens), int(self.examples.tokens.sum())
         usual = max(1, min(round(kind.batch_tokens * count / tokens), count // FEWEST_BATCHES))
         self.batch_size = min(settings.batch_size or usual, count)
-        epochs = settings.epochs or min(max(TOKEN_BUDGET / tokens, 1), MOST_EPOCHS)
+        epochs = settings.epochs or 4
         steps = settings.steps or math.ceil(epochs * count / self.batch_size)
-        rate = settings.learning_rate or 1.5e-4 * (384 / encoder.width) ** 2
-        validate_every = math.ceil(steps / VALIDATIONS)
-        self.plan = Plan(settings, steps, rate, job.seed, validate_every, keep_best=settings.keep_best, head_rate=5)
+        self.plan = Plan(
+            settings,
+            steps,
+            settings.learning_rate or 1.5e-4 * (384 / encoder.width) ** 2,
+            job.seed,
+            validate_every=math.ceil(steps / VALIDATIONS),
+            keep_best=settings.keep_best,
+            patience=settings.patience,
+            seconds=settings.minutes and 60 * settings.minutes,
+            head_rate=HEAD_RATE,
+        )
 
     def batch(self, number: int) -> Work:
         which = epoch_batch(number, self.batch_size, len(self.examples.tokens), self.job.seed)
@@ -59,20 +75,26 @@ class Finetuning(Program):
             return []
         examples, rng = self.module.examples(self.dev, None), np.random.default_rng(0)
         order = rng.permutation(len(examples.tokens))
-        groups = batches_by_tokens(examples.tokens[order], 4096)[: VALIDATION_TOKENS // 4096]
+        groups = batches_by_tokens(examples.tokens[order], VALIDATION_BATCH)[: VALIDATION_TOKENS // VALIDATION_BATCH]
         return [examples.batch(order[group], rng) for group in groups]
 
     def finish(self, weights: Mapping[str, Tensor], folder: Path) -> dict[str, Any]:
         kind = self.module.eval()
         kind.load_state_dict(weights)
+        tune_for_inference(kind.encoder)
+        kind.save_baselines(self.train, folder)
         dev = kind.questions(self.dev)
-        scores = kind.score(dev, kind.calibrate(dev, kind.predict(dev))) if len(dev) else {}
+        evaluation = evaluate_predictions(kind, dev, kind.calibrate(dev), folder) if len(dev) else None
         info = ModelInfo(
             pooling=kind.encoder.info.pooling,
             max_tokens=kind.packer.max_tokens,
-            causal=True,
+            causal=kind.causal,
             kind=self.job.settings.kind,
             head=kind.settings,
         )
         kind.encoder.save(folder, weights, info)
-        return {"examples": len(self.examples.tokens), "batch_size": self.batch_size, "dev": scores}
+        if evaluation:  # a model folder gets passed around, so it quotes no dialogue
+            (folder / DEV_EVALUATION).write_text(evaluation.model_dump_json(exclude={"mistakes"}), encoding="utf-8")
+        chosen = {"batch_size": self.batch_size, "learning_rate": self.plan.learning_rate}
+        scores = {"dev": evaluation.scores, "unseen_labels": evaluation.unseen_labels} if evaluation else {"dev": {}}
+        return {"examples": len(self.examples.tokens), **chosen, **kind.notes(self.train), **scores}

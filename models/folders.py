@@ -9,10 +9,12 @@ from pydantic import BaseModel
 
 from dialoguebert.data_contracts.config import Pooling
 from dialoguebert.data_contracts.errors import UserError, require_format
+from dialoguebert.data_contracts.evaluation import Evaluation
 from dialoguebert.models.tokenizer import FILES as TOKENIZER_FILES
 
 FORMAT = 1
 CONFIG, BACKBONE, ADDITIONS = "config.json", "model.safetensors", "dialoguebert.safetensors"
+BASELINES, DEV_EVALUATION, TRAINED_ON = "baselines.safetensors", "dev.json", "trained_on.parquet"
 WEIGHT_FILES = (CONFIG, BACKBONE, ADDITIONS)
 VOCABULARY_FILES = (*TOKENIZER_FILES, "vocab.txt", "vocab.json", "merges.txt", "special_tokens_map.json")
 BACKBONES = ("bert", "roberta", "xlm-roberta", "distilbert", "modernbert")
@@ -46,6 +48,12 @@ def read_info(folder: Path) -> ModelInfo | None:
         return None
     require_format(config["dialoguebert"].get("format"), FORMAT, folder)
     return ModelInfo.model_validate(config["dialoguebert"])
+
+
+def read_dev_evaluation(folder: Path) -> Evaluation | None:
+    """None where dev had no labels."""
+    path = folder / DEV_EVALUATION
+    return Evaluation.model_validate_json(path.read_bytes()) if path.exists() else None
 
 
 def locate_checkpoint(name: str) -> Path:

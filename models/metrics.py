@@ -1,49 +1,109 @@
-"""Scores, as percentages."""
+"""Predictions beside the truth, and the scores that follow. Dialogues have weights, which is all a bootstrap needs."""
 
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dialoguebert.data_contracts.ragged import Flags, Ints, owners
+from dialoguebert.data_contracts.evaluation import Scores
+from dialoguebert.data_contracts.ragged import Flags, Floats, Ints, owners
+
+RESAMPLES = 500
+NOTHING = -1
 
 
-def percentages(shares: Mapping[str, float | np.floating]) -> dict[str, float]:
-    return {name: round(100 * float(share), 2) for name, share in shares.items()}
+@dataclass(frozen=True)
+class Comparison(ABC):
+    dialogue_count: int
+
+    @abstractmethod
+    def shares(self, weights: Floats) -> dict[str, float]:
+        """Each metric from 0 to 1, the headline one first, with each dialogue counted `weights` times."""
+
+    def scores(self) -> Scores:
+        return {name: percentage(share) for name, share in self.shares(np.ones(self.dialogue_count)).items()}
+
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """At 95%. Whole dialogues are resampled, because the turns of one are right or wrong together."""
+        rng, count = np.random.default_rng(0), self.dialogue_count
+        draws = (np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(RESAMPLES))
+        resampled = [self.shares(weights.astype(np.float64)) for weights in draws]
+        edges = {name: np.quantile([each[name] for each in resampled], [0.025, 0.975]) for name in resampled[0]}
+        return {name: (percentage(low), percentage(high)) for name, (low, high) in edges.items()}
 
 
-def classification_scores(
-    gold: Sequence[str], predicted: Sequence[str], dialogues: Ints, dialogue_count: int
-) -> dict[str, float]:
-    """`dialogues` gives each label's dialogue. Macro F1 averages over the labels that are in `gold`."""
-    from sklearn.metrics import f1_score  # slow to import, and prediction does not need it
+@dataclass(frozen=True)
+class Decisions(Comparison):
+    """A row for each place that has a true label, a predicted one or both. Labels are indexes, or `NOTHING`."""
 
-    right = np.array(gold) == np.array(predicted)
-    labels = sorted(set(gold))
-    return percentages(
-        {
-            "accuracy": right.mean(),
-            "macro_f1": f1_score(gold, predicted, average="macro", labels=labels, zero_division=0),
-            "weighted_f1": f1_score(gold, predicted, average="weighted", zero_division=0),
-            "dialogue_accuracy": 1 - len(np.unique(dialogues[~right])) / dialogue_count,
+    metrics: tuple[str, ...]
+    labels: list[str]
+    dialogue: Ints
+    turn: Ints  # over all dialogues
+    gold: Ints
+    predicted: Ints
+    confidence: Floats  # 0 where there is none
+    spans: Ints | None = None  # [rows, 2], where a place is part of a turn
+    out_of_scope: int | None = None
+
+    @property
+    def right(self) -> Flags:
+        return np.equal(self.gold, self.predicted)
+
+    def counts(self, weights: Floats) -> Floats:  # [3, labels]
+        """How often each label is rightly predicted, is true, and is predicted."""
+        own, size = weights[self.dialogue], len(self.labels) + 1
+        columns = ((self.gold, own * self.right), (self.gold, own), (self.predicted, own))
+        return np.stack([np.bincount(labels - NOTHING, counted, size)[1:] for labels, counted in columns])
+
+    def shares(self, weights: Floats) -> dict[str, float]:
+        """Macro F1 averages over the labels that are true somewhere."""
+        hits, true, predicted = self.counts(weights)
+        f1, recall = ratio(2 * hits, true + predicted), ratio(hits.sum(), true.sum())
+        flawless = np.bincount(self.dialogue[~self.right], minlength=self.dialogue_count) == 0
+        shares = {
+            "accuracy": recall,
+            "recall": recall,
+            "precision": ratio(hits.sum(), predicted.sum()),
+            "micro_f1": ratio(2 * hits.sum(), true.sum() + predicted.sum()),
+            "macro_f1": ratio(f1.sum(), np.count_nonzero(true)),
+            "weighted_f1": ratio((f1 * true).sum(), true.sum()),
+            "dialogue_accuracy": ratio((weights * flawless).sum(), weights.sum()),
         }
-    )
+        chosen = {name: float(shares[name]) for name in self.metrics}
+        if (out := self.out_of_scope) is not None:
+            chosen["in_scope_accuracy"] = float(ratio(hits.sum() - hits[out], true.sum() - true[out]))
+            chosen["out_of_scope_recall"] = float(ratio(hits[out], true[out]))
+        return chosen
 
 
-def ranking_scores(scores: NDArray[np.float64], offsets: Ints, gold: Ints, predicted: Ints) -> dict[str, float]:
-    """Ranks are over the questions that have an answer (`gold` ≥ 0), and ties count against. Accuracy is over all."""
-    question = owners(offsets)
-    right_score = scores[offsets[:-1] + np.maximum(gold, 0)]
-    ranks = np.bincount(question, scores >= right_score[question])[gold >= 0]
-    recalls = {f"recall_at_{k}": (ranks <= k).mean() for k in (1, 5, 10)}
-    return percentages({**recalls, "mrr": (1 / ranks).mean(), "accuracy": (gold == predicted).mean()})
+@dataclass(frozen=True)
+class Rankings(Comparison):
+    """One question a dialogue. Ranks are over those that have an answer, and accuracy is over all."""
+
+    ranks: Floats  # infinite where no candidate is right
+    right: Flags
+
+    @classmethod
+    def of(cls, scores: Floats, offsets: Ints, gold: Ints, predicted: Ints) -> "Rankings":
+        """Ties count against. "None of these" is `NOTHING`."""
+        question = owners(offsets)
+        right_score = scores[offsets[:-1] + np.maximum(gold, 0)]
+        ranks = np.bincount(question, scores >= right_score[question])
+        return cls(len(gold), np.where(gold == NOTHING, np.inf, ranks), gold == predicted)
+
+    def shares(self, weights: Floats) -> dict[str, float]:
+        answerable = (weights * np.isfinite(self.ranks)).sum()
+        earned: dict[str, Any] = {**{f"recall_at_{k}": self.ranks <= k for k in (1, 5, 10)}, "mrr": 1 / self.ranks}
+        shares = {name: float(ratio((weights * each).sum(), answerable)) for name, each in earned.items()}
+        return shares | {"accuracy": float(np.average(self.right, weights=weights))}
 
 
-def best_threshold(tops: NDArray[np.float64], right: Flags, unanswerable: Flags) -> float | None:
-    """The top score below which "none of these" gives the best accuracy, or None if it never helps."""
-    order = np.argsort(tops, kind="stable")
-    ranked = np.append(tops[order], tops.max() + 1)
-    gains = np.cumsum(unanswerable[order].astype(np.int64) - right[order])
-    gains[ranked[:-1] == ranked[1:]] = 0  # no threshold can part equal scores
-    cut = gains.argmax()
-    return float(ranked[cut : cut + 2].mean()) if gains[cut] > 0 else None
+def ratio(part: Floats | float, whole: Floats | float | np.integer) -> Floats:
+    """Of counts; 0 where there is no whole."""
+    return np.asarray(part / np.maximum(whole, 1))
+
+
+def percentage(share: float | np.floating) -> float:
+    return round(100 * float(share), 2)

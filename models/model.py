@@ -13,9 +13,12 @@ from safetensors.torch import load_file
 
 from dialoguebert.data_contracts.dialogue import TURN, Record, from_records, to_records
 from dialoguebert.data_contracts.errors import UserError
+from dialoguebert.data_contracts.evaluation import Evaluation
 from dialoguebert.models.embedding import embed
 from dialoguebert.models.encoder import DialogueEncoder
+from dialoguebert.models.evaluation import Redact, evaluate_predictions
 from dialoguebert.models.folders import ADDITIONS, ModelInfo, read_info
+from dialoguebert.models.hardware import tune_for_inference
 from dialoguebert.models.kinds.kind import Kind, kind_named
 from dialoguebert.models.tokenizer import DialogueTokenizer
 
@@ -24,11 +27,11 @@ Dialogues = Iterable[Mapping[str, Any] | str]
 
 
 class Model:
-    def __init__(self, encoder: DialogueEncoder, head: Kind | None) -> None:
-        self.encoder, self.head = encoder, head
+    def __init__(self, encoder: DialogueEncoder, head: Kind | None, folder: Path) -> None:
+        self.encoder, self.head, self.folder = encoder, head, folder
 
     @classmethod
-    def load(cls, location: str | PathLike[str], device: str | None = None) -> Self:
+    def load(cls, location: str | PathLike[str], device: str | None = None, *, abstain: float = 0.0) -> Self:
         folder = Path(location)
         info = read_info(folder)
         if not info:
@@ -39,7 +42,11 @@ class Model:
             head = kind_named(info.kind)(encoder, info.max_tokens, info.head)
             head.load_state_dict(head.state_dict() | load_file(folder / ADDITIONS))
         (head or encoder).to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
-        return cls(encoder, head)
+        tune_for_inference(encoder)
+        model = cls(encoder, head, folder.absolute())
+        if abstain:
+            model.kind.abstain(abstain)
+        return model
 
     @property
     def info(self) -> ModelInfo:
@@ -59,13 +66,13 @@ class Model:
         predicted = to_records(self.kind.predict(from_records(records)))
         return [with_own_keys(record, prediction) for record, prediction in zip(records, predicted, strict=True)]
 
-    def evaluate(self, dialogues: Dialogues | pa.Table) -> dict[str, float]:
-        """Scores on labelled dialogues, as percentages."""
+    def evaluate(self, dialogues: Dialogues | pa.Table, redact: Redact | None = None) -> Evaluation:
+        """Scores on labelled dialogues, beside the baselines, with the errors behind them."""
         gold = self.kind.questions(as_table(dialogues))
-        scores = self.kind.score(gold, self.kind.predict(gold)) if len(gold) else {}
-        if not scores:
+        predicted = self.kind.predict(gold) if len(gold) else gold
+        if not (evaluation := evaluate_predictions(self.kind, gold, predicted, self.folder, redact)):
             raise UserError(f"These dialogues have no `{self.info.kind}` labels to score against.")
-        return scores
+        return evaluation
 
     def embed(self, dialogues: Dialogues | pa.Table) -> NDArray[np.float32]:
         """One vector of unit length for each dialogue, in rows. The whole dialogue counts, however long it is."""

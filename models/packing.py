@@ -109,7 +109,7 @@ class Packer:
         first = np.clip(np.searchsorted(running, running[ends] - (self.max_tokens - 1)), earliest, ends - 1)
         return Windows(first, ends - 1, ends, running[ends] - running[first] + 1)
 
-    def cover(self, dialogues: Tokenized, wanted: Flags) -> Windows:
+    def cover(self, dialogues: Tokenized, wanted: Flags, *, look_ahead: bool = False) -> Windows:
         """Windows that answer for each wanted turn once, each opening with up to half a window of earlier turns.
 
         They count from the dialogue's start, so what a turn sees depends neither on later turns nor on `wanted`.
@@ -126,9 +126,9 @@ class Packer:
             unfinished = end < last
             fresh, earliest, last = end[unfinished], earliest[unfinished], last[unfinished]
         first, fresh, end = np.concatenate(found, axis=1)
-        # Nothing that is wanted can see the turns after the last wanted one.
-        end = np.maximum.accumulate(np.where(wanted, np.arange(len(wanted)) + 1, 0))[end - 1]
-        useful = np.flatnonzero(end > fresh)
+        wanted_end = np.maximum.accumulate(np.where(wanted, np.arange(len(wanted)) + 1, 0))[end - 1]
+        useful = np.flatnonzero(wanted_end > fresh)
+        end = end if look_ahead else wanted_end  # else nothing that is wanted can see the turns after it
         return Windows(first, fresh, end, running[end] - running[first] + 1)[useful[np.argsort(fresh[useful])]]
 
     def pack_windows(

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from dialoguebert.data_contracts.dialogue import flatten
-from dialoguebert.data_contracts.ragged import Hashes, Ints, list_hashes, owners
+from dialoguebert.data_contracts.ragged import Hashes, Ints, list_hashes, offsets_of, owners, places
 
 CUSTOMER, AGENT, SYSTEM, MEMBER = ROLE_IDS = range(4)
 """A member is a named speaker with no role, as in a group chat."""
@@ -44,6 +44,15 @@ class Tokenized:
         """Equal for turns with the same tokens."""
         return list_hashes(self.tokens.astype(np.uint64), self.turn_offsets)
 
+    def in_pieces(self, longest: int, size: int) -> "Pieces":
+        """Turns of more than `longest` tokens are cut evenly into pieces of at most `size`."""
+        counts = np.where(self.turn_lengths > longest, -(-self.turn_lengths // size), 1)
+        offsets = offsets_of(counts)
+        turns = owners(offsets)
+        starts = self.turn_offsets[turns] + self.turn_lengths[turns] * places(offsets) // counts[turns]
+        edges = np.append(starts, len(self.tokens))
+        return Pieces(self.tokens, edges, self.roles[turns], offsets[self.dialogue_offsets], turns)
+
     @classmethod
     def from_arrow(cls, encoded: pa.Table) -> Self:
         turns, dialogue_offsets = flatten(encoded["tokens"])
@@ -55,3 +64,11 @@ class Tokenized:
         turns = pa.ListArray.from_arrays(self.turn_offsets, self.tokens)
         columns = [pa.ListArray.from_arrays(self.dialogue_offsets, each) for each in (turns, self.roles)]
         return pa.Table.from_arrays(columns, names=ENCODED.names).cast(ENCODED)
+
+
+@dataclass(frozen=True)
+class Pieces(Tokenized):
+    """The same tokens, with each piece of a long turn as a turn of its own."""
+
+    turns: Ints
+    """The turn that each comes from."""

@@ -1,7 +1,6 @@
 """The rows of an ablation, each a variant of the config, and the table of their scores."""
 
-from collections.abc import Mapping, Sequence
-from statistics import fmean, stdev
+from collections.abc import Mapping
 from typing import Any
 
 from dialoguebert.data_contracts.config import Config
@@ -9,6 +8,7 @@ from dialoguebert.data_contracts.errors import UserError, suggestion
 from dialoguebert.data_contracts.manifest import Counts
 from dialoguebert.data_contracts.recipes import DEFAULT_WEIGHTS, RECIPES, Settings
 from dialoguebert.models.objectives import OBJECTIVES
+from dialoguebert.tasks.seeds import spread
 
 BASELINE = "none"
 OF_A_RECIPE = {"encoder": ("pooling",), "pretrain": ("objectives", "look_ahead")}
@@ -38,7 +38,7 @@ def check_ablation(config: Config) -> None:
 def variant(config: Config, row: str, seed_offset: int) -> Config:
     """Its tasks keep their last weights, so that the dev data that scores a row has no part in training it."""
     sections = {name: getattr(config, name).model_copy(update=changes) for name, changes in ROWS[row].items()}
-    tasks = {name: task.model_copy(update={"keep_best": False}) for name, task in config.tasks.items()}
+    tasks = {name: task.model_copy(update={"keep_best": False, "seeds": 1}) for name, task in config.tasks.items()}
     return config.model_copy(update={**sections, "tasks": tasks, "seed": config.seed + seed_offset})
 
 
@@ -66,10 +66,3 @@ def results(config: Config, counts: Mapping[str, Counts]) -> list[dict[str, Any]
             fewer = round(100 * (1 - (100 - result["mean"]) / errors), 1) if errors else None
             table.append(result | {"fewer_errors": fewer})
     return table
-
-
-def spread(runs: Sequence[Mapping[str, float]]) -> dict[str, Any]:
-    metric = next(iter(runs[0]))
-    scores = [run[metric] for run in runs]
-    deviation = round(stdev(scores), 2) if len(scores) > 1 else None
-    return {"metric": metric, "mean": round(fmean(scores), 2), "deviation": deviation, "scores": scores}

@@ -91,10 +91,12 @@ class Runner:
         return {outcome.name: outcome.artifact.manifest.counts for outcome in self.outcomes if outcome.artifact}
 
     def summary(self) -> dict[str, Any]:
-        """Each task's scores on test, with those on dev under `dev`."""
+        """Each task's scores on test, with its `dev` scores, `intervals` and `baselines` beside them."""
         counts = self.counts()
         tasks = [name.removeprefix("evaluate:") for name in counts if name.startswith("evaluate:")]
-        metrics = {
-            name: {**counts[f"evaluate:{name}"]["test"], "dev": counts[f"finetune:{name}"]["dev"]} for name in tasks
-        }
+        metrics = {}
+        for name in tasks:
+            tested, tuned = counts[f"evaluate:{name}"], counts[f"finetune:{name}"]
+            beside = {"dev": tuned["dev"], "intervals": tested["intervals"], "baselines": tested["baselines"]}
+            metrics[name] = tested["test"] | beside
         return {"stages": self.stages(), "metrics": metrics, "report": None}

@@ -7,13 +7,14 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dialoguebert.data_contracts.config_file import SPLITS
-from dialoguebert.data_contracts.dialogue import checked
+from dialoguebert.data_contracts.dialogue import TURN, checked, flags, flatten
 from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.data_contracts.manifest import digest_of
-from dialoguebert.data_contracts.ragged import Flags
+from dialoguebert.data_contracts.ragged import Flags, Ints, owners
 from dialoguebert.tasks.caching.stage import Artifact
 from dialoguebert.tasks.fingerprints import LOTS, map_fingerprints
 
@@ -32,6 +33,10 @@ class Labelled:
             pa.concat_tables(checked(pq.read_table(path), path) for path in paths).combine_chunks(),
             pa.concat_tables(map_fingerprints(path.with_suffix(".arrow")) for path in paths),
         )
+
+    def __add__(self, other: Self) -> Self:
+        dialogues = pa.concat_tables([self.dialogues, other.dialogues]).combine_chunks()
+        return type(self)(dialogues, pa.concat_tables([self.fingerprints, other.fingerprints]))
 
     def where(self, chosen: Flags) -> Self:
         return type(self)(self.dialogues.filter(chosen), self.fingerprints.filter(chosen))
@@ -57,6 +62,26 @@ def make_splits(task: str, files: Mapping[str, Sequence[Path]]) -> dict[str, Lab
             raise UserError(f"Task `{task}` has too few distinct dialogues to set some aside as {name}. Give it more.")
         splits[name], splits["train"] = splits["train"].where(chosen), splits["train"].where(~chosen)
     return splits
+
+
+def with_every_label_in_train(train: Labelled, dev: Labelled, kind: str) -> tuple[Labelled, Labelled]:
+    """A made dev set gives back one dialogue for each rare label that it took all of."""
+    if kind not in TURN.names:
+        return train, dev
+    (taught, _), (labels, rows) = labels_in(train.dialogues, kind), labels_in(dev.dialogues, kind)
+    missing = labels.filter(flags(labels.is_valid()) & ~flags(pc.is_in(labels, taught))).unique()
+    given_back = np.isin(np.arange(len(dev.dialogues)), rows[pc.index_in(missing, labels).to_numpy()])
+    return train + dev.where(given_back), dev.where(~given_back)
+
+
+def labels_in(dialogues: pa.Table, field: str) -> tuple[pa.Array, Ints]:
+    """Each label, and its dialogue."""
+    turns, offsets = flatten(dialogues["turns"])
+    labels, rows = turns.field(field), owners(offsets)
+    if field == "entities":
+        entities, offsets = flatten(labels)
+        return entities.field("label"), rows[owners(offsets)]
+    return labels, rows
 
 
 def task_splits(anonymized: Artifact, task: str) -> dict[str, Labelled]:

@@ -5,26 +5,34 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from dialoguebert.data_contracts.config import Config
 from dialoguebert.data_contracts.errors import UserError
+from dialoguebert.data_contracts.evaluation import Evaluation
 from dialoguebert.data_contracts.manifest import Counts
-from dialoguebert.models.folders import ADDITIONS, locate_checkpoint
+from dialoguebert.models.folders import ADDITIONS, BASELINES, DEV_EVALUATION, locate_checkpoint
 from dialoguebert.models.kinds import KINDS
 from dialoguebert.models.tokenizer import SENTENCEPIECE, adopt_tokenizer
 from dialoguebert.tasks.anonymizing.anonymizer import Anonymizer
 from dialoguebert.tasks.caching.stage import Build
+from dialoguebert.tasks.default_encoder import default_encoder
 from dialoguebert.tasks.display import progress_bar
+from dialoguebert.tasks.fingerprints import fingerprints
+from dialoguebert.tasks.overlap import with_overlap
 from dialoguebert.tasks.reading.reader import Reader, readable_sources, warn_of_losses
 from dialoguebert.tasks.splits import make_splits
 from dialoguebert.tasks.stages.anonymize import DIALOGUES, anonymize_file
-from dialoguebert.tasks.stages.finetune import train_task
+from dialoguebert.tasks.stages.finetune import Setup, train_task
 from dialoguebert.tasks.stages.negatives import POOL, write_pool
 from dialoguebert.tasks.stages.tokenizer import learn_tokenizer
 from dialoguebert.tasks.threads import map_in_order
 from dialoguebert.tasks.writing import write_dialogues, write_vectors
+
+if TYPE_CHECKING:
+    from dialoguebert.models.model import Model
 
 
 class Inputs:
@@ -66,6 +74,18 @@ def embed_files(inputs: Inputs, model_folder: Path, out: Path) -> Counts:
     return dict(inputs.counts)
 
 
+def evaluate_files(locations: Sequence[str], config: Config, model: "Model") -> Evaluation:
+    """Scores the text as it is, and quotes it with placeholders."""
+    anonymizer = Anonymizer(config.anonymize)
+
+    def masked(table: pa.Table) -> pa.Table:
+        return anonymizer.apply(table, invent=False).dialogues
+
+    tables = list(Inputs(locations, config, model.info.kind))
+    evaluation = model.evaluate(pa.concat_tables(tables).combine_chunks(), masked)
+    return with_overlap(evaluation, pa.concat_tables(fingerprints(masked(table)) for table in tables), model.folder)
+
+
 def anonymize_files(inputs: Inputs, out: Path, invent: bool | None) -> Counts:
     anonymizer = Anonymizer(inputs.config.anonymize)
     replaced: Counter[str] = Counter()
@@ -100,7 +120,8 @@ def finetune_task(config: Config, name: str, out: Path) -> Counts:
         splits = make_splits(name, files)
 
         tokenizer = fresh("tokenizer").out
-        start = locate_checkpoint(config.encoder.source) if config.encoder.source else None
+        origin = config.encoder.source or default_encoder(config.model_copy(update={"corpus": []}), files["train"])
+        start = locate_checkpoint(origin) if origin else None
         if start:
             adopt_tokenizer(start, tokenizer)
         else:
@@ -109,10 +130,11 @@ def finetune_task(config: Config, name: str, out: Path) -> Counts:
         if pool:
             write_pool(splits, pool)
         build = fresh("model")
-        counts = train_task(config, task, splits, tokenizer, start, pool, build)
+        counts = train_task(config, task, splits, Setup(tokenizer, start, origin, pool), build)
         if out.exists():  # only the model's own files are replaced
-            (out / SENTENCEPIECE).unlink(missing_ok=True)
+            for optional in (SENTENCEPIECE, BASELINES, DEV_EVALUATION):
+                (out / optional).unlink(missing_ok=True)
             shutil.copytree(build.out, out, copy_function=shutil.move, dirs_exist_ok=True)
         else:
             build.out.rename(out)
-    return counts
+    return counts | {"default_encoder": None if config.encoder.source else origin}

@@ -20,11 +20,13 @@ HOW_IT_RUNS = frozenset(
 """Settings that change a result by rounding at most, and so are left out of cache keys."""
 
 
-def starting_point(attempt: Attempt, config: Config) -> tuple[Path | None, dict[str, str], dict[str, Any]]:
+def starting_point(
+    attempt: Attempt, config: Config, default: str | None = None
+) -> tuple[Path | None, dict[str, str], dict[str, Any]]:
     """The configured checkpoint, if any, as a folder and as an input; and the encoder settings that then apply."""
-    if not config.encoder.source:
+    if not (source := config.encoder.source or default):
         return None, {}, config.encoder.keyed("encoder", frozenset({"source"}))
-    folder = locate_checkpoint(config.encoder.source)
+    folder = locate_checkpoint(source)
     digest = digest_of([attempt.digest(folder / name) for name in WEIGHT_FILES if (folder / name).exists()])
     return folder, {"the encoder to start from": digest}, config.encoder.keyed("encoder", frozenset({"source", "size"}))
 

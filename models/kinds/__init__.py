@@ -10,6 +10,8 @@ class Entry(NamedTuple):
 
 
 KINDS = {
-    "intent": Entry("dialoguebert.models.kinds.turn_labels:Intent"),
+    "intent": Entry("dialoguebert.models.kinds.intent:Intent"),
+    "emotion": Entry("dialoguebert.models.kinds.turn_labels:Emotion"),
+    "entities": Entry("dialoguebert.models.kinds.entities:Entities"),
     "response": Entry("dialoguebert.models.kinds.response:Response", uses_negatives=True),
 }

@@ -4,6 +4,7 @@ import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,10 +12,12 @@ import pyarrow as pa
 import torch
 from torch import Tensor, nn
 
+from dialoguebert.data_contracts.config import FinetuneConfig
 from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.data_contracts.ragged import Flags, Ints
 from dialoguebert.models.encoder import DialogueEncoder
 from dialoguebert.models.kinds import KINDS
+from dialoguebert.models.metrics import Comparison
 from dialoguebert.models.packing import Windows
 from dialoguebert.models.tokenized import Tokenized
 from dialoguebert.models.training.program import Term, Work
@@ -38,6 +41,7 @@ class Negatives:
 class Kind(nn.Module, ABC):
     batch_tokens: ClassVar[int] = 1024
     """The default size of a training batch."""
+    causal = True
 
     def __init__(self, encoder: DialogueEncoder, max_tokens: int, settings: dict[str, Any]) -> None:
         super().__init__()
@@ -45,7 +49,7 @@ class Kind(nn.Module, ABC):
 
     @classmethod
     @abstractmethod
-    def settings_for(cls, train: pa.Table) -> dict[str, Any]:
+    def settings_for(cls, train: pa.Table, config: FinetuneConfig) -> dict[str, Any]:
         """What must be known before the head is built, such as the labels. It is saved with the model, as JSON."""
 
     @abstractmethod
@@ -59,16 +63,34 @@ class Kind(nn.Module, ABC):
         """The dialogues with this kind's labels filled in. The labels that they came with are never read."""
 
     @abstractmethod
-    def score(self, gold: pa.Table, predicted: pa.Table) -> dict[str, float]:
-        """Percentages, with the headline one first; none if nothing is labelled."""
+    def compare(self, gold: pa.Table, predicted: pa.Table) -> Comparison | None:
+        """None if nothing is labelled."""
+
+    def prime(self, train: pa.Table) -> None:
+        """Sets the head's first weights from the data."""
+
+    def notes(self, train: pa.Table) -> dict[str, Any]:
+        """What a user should know of how the training data was used."""
+        return {}
+
+    def save_baselines(self, train: pa.Table, folder: Path) -> None:
+        """Fits simple models, for every evaluation to compare with."""
+
+    def baselines(self, dialogues: pa.Table, folder: Path) -> dict[str, pa.Table]:
+        """Their predictions, by name."""
+        return {}
 
     def questions(self, dialogues: pa.Table) -> pa.Table:
         """Labelled dialogues in the form that is predicted and scored."""
         return dialogues
 
-    def calibrate(self, gold: pa.Table, predicted: pa.Table) -> pa.Table:
-        """Tunes `settings` on dev, and returns the predictions under them."""
-        return predicted
+    def calibrate(self, dev: pa.Table) -> pa.Table:
+        """Tunes `settings` on dev, and returns its predictions under them."""
+        return self.predict(dev)
+
+    def abstain(self, share: float) -> None:
+        """From now on, gives no answer to what is as unfamiliar as this share of dev."""
+        raise UserError("Only an `intent` model can abstain.")
 
     def turn_vectors(self, dialogues: Tokenized, windows: Windows, wanted: Flags) -> Iterator[tuple[Ints, Tensor]]:
         """Batches of the wanted turns and their vectors, each in view of the earlier turns of its window."""

@@ -9,13 +9,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F  # noqa: N812
 
+from dialoguebert.data_contracts.config import FinetuneConfig
 from dialoguebert.data_contracts.dialogue import flags, flatten, with_column
 from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.data_contracts.ragged import Ints, offsets_of, owners
+from dialoguebert.models.calibration import best_threshold
 from dialoguebert.models.encoder import DialogueEncoder
 from dialoguebert.models.kinds.kind import Examples, Kind, Negatives
 from dialoguebert.models.kinds.replies import as_questions, has_candidates, next_replies, reply_pool
-from dialoguebert.models.metrics import best_threshold, ranking_scores
+from dialoguebert.models.metrics import Rankings
 from dialoguebert.models.packing import Packed
 from dialoguebert.models.tensors import rows
 from dialoguebert.models.tokenized import AGENT, Tokenized
@@ -56,7 +58,7 @@ class Response(Kind):
         nn.init.zeros_(self.expectation.bias)
 
     @classmethod
-    def settings_for(cls, train: pa.Table) -> dict[str, Any]:
+    def settings_for(cls, train: pa.Table, config: FinetuneConfig) -> dict[str, Any]:
         if not next_replies(train).is_valid().true_count or len(reply_pool(train)) < 2:
             raise UserError(
                 "The training data needs at least two different replies: agent turns, or `candidates` with an `answer`."
@@ -131,17 +133,17 @@ class Response(Kind):
         threshold = self.settings["threshold"]
         return with_column(scored, "answer", pa.array(choices, mask=None if threshold is None else tops < threshold))
 
-    def calibrate(self, gold: pa.Table, predicted: pa.Table) -> pa.Table:
+    def calibrate(self, dev: pa.Table) -> pa.Table:
         """Learns when to answer "none of these", if dev has such questions."""
-        answers = np.asarray(gold["answer"].fill_null(-1))
+        answers, predicted = np.asarray(dev["answer"].fill_null(-1)), self.predict(dev)
         choices, tops = best_candidates(predicted)
         self.settings["threshold"] = best_threshold(tops, right=choices == answers, unanswerable=answers < 0)
         return self.answer(predicted)
 
-    def score(self, gold: pa.Table, predicted: pa.Table) -> dict[str, float]:
+    def compare(self, gold: pa.Table, predicted: pa.Table) -> Rankings | None:
         truth, guess = (np.asarray(table["answer"].fill_null(-1)) for table in (gold, predicted))
         scores, offsets = flatten(predicted["scores"])
-        return ranking_scores(scores.to_numpy(), offsets, truth, guess) if (truth >= 0).any() else {}
+        return Rankings.of(scores.to_numpy(), offsets, truth, guess) if (truth >= 0).any() else None
 
 
 def best_candidates(scored: pa.Table) -> tuple[Ints, np.ndarray[Any, Any]]:

@@ -7,7 +7,7 @@ import deepspeed
 import torch
 from torch import Tensor, nn
 
-from dialoguebert.models.precision import uses_bf16
+from dialoguebert.models.hardware import uses_bf16
 from dialoguebert.models.training.optimizers import OPTIMIZERS, Groups
 from dialoguebert.models.training.program import Plan
 from dialoguebert.models.training.ranks import rank_count
@@ -62,7 +62,7 @@ def start_engine(module: nn.Module, plan: Plan) -> Engine:
         "steps_per_print": 2**62,
         "timers": {"throughput": {"enabled": False}},  # it waits for the GPU twice a step
     }
-    optimizer = OPTIMIZERS[plan.optimizer](parameter_groups(module, plan))
+    optimizer = OPTIMIZERS[plan.optimizer]([group | {"bf16": bf16} for group in parameter_groups(module, plan)])
     if not plan.zero_stage:  # DeepSpeed's own clipping goes weight by weight, and waits for the GPU
         weights = [*module.parameters()]
 

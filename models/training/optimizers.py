@@ -53,7 +53,7 @@ class Muon(torch.optim.AdamW):
     """Muon (Jordan et al., 2024) on the groups marked `orthogonal`, and AdamW on the rest.
 
     Updates are scaled to the size of AdamW's (Liu et al., 2025), so one learning rate serves both. torch has a Muon
-    too, but it always works in bfloat16, which most CPUs emulate slowly.
+    too, but it always works in bfloat16, which many CPUs emulate slowly.
     """
 
     def __init__(self, groups: Groups) -> None:
@@ -71,7 +71,7 @@ class Muon(torch.optim.AdamW):
                 momentum = state.setdefault("momentum", torch.zeros_like(gradients)).lerp_(gradients, 1 - MOMENTUM)
                 state.setdefault("step", torch.zeros(()))  # AdamW expects one when it loads a state
                 own, updates = slice(rank(), None, rank_count()), torch.zeros_like(gradients)  # ranks share the work
-                updates[own] = orthogonalized(gradients.lerp_(momentum, MOMENTUM)[own])
+                updates[own] = orthogonalized(gradients.lerp_(momentum, MOMENTUM)[own], group.get("bf16", False))
                 updates = sum_over_ranks(updates)
                 torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
                 torch._foreach_add_(weights, updates.unbind(), alpha=-group["lr"] * 0.2 * max(shape) ** 0.5)
@@ -80,10 +80,10 @@ class Muon(torch.optim.AdamW):
         super().step()
 
 
-def orthogonalized(matrices: Tensor) -> Tensor:  # [matrices, rows, columns]
+def orthogonalized(matrices: Tensor, bf16: bool) -> Tensor:  # [matrices, rows, columns]
     """Five Newton-Schulz steps bring every singular value near 1."""
     tall = matrices.shape[1] > matrices.shape[2]
-    x = (matrices.mT if tall else matrices).to(torch.bfloat16 if matrices.is_cuda else matrices.dtype)
+    x = (matrices.mT if tall else matrices).to(torch.bfloat16 if bf16 else matrices.dtype)
     x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)
     for _ in range(5):
         gram = x @ x.mT

@@ -61,6 +61,10 @@ class Plan:
     validate_every: int
     keep_best: bool = False
     """Whether to end with the weights that did best in validation, rather than the last."""
+    patience: int = 0
+    """Winds down early after so many validations with no gain; 0 never does."""
+    seconds: float | None = None
+    """Winds down in time to end within this. Each rank would read its own clock, so it is for one rank only."""
     head_rate: float = 1.0
     """How much faster than the backbone the other weights learn."""
     optimizer: str = "adamw"

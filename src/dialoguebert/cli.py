@@ -32,6 +32,9 @@ ConfigFile = Annotated[Path | None, typer.Option("--config", help="A config file
 Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")]
 PipelineFile = Annotated[Path, typer.Argument(metavar="[CONFIG]")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what would run, and why.")]
+Abstain = Annotated[
+    float, typer.Option(metavar="SHARE", help="Answer `out_of_scope` when unsure, at the cost of this share of dev.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 
@@ -137,17 +140,20 @@ def anonymize(
 
 @app.command()
 def finetune(
-    kind: Annotated[str, typer.Argument(help="The task kind: intent or response.")],
+    kind: Annotated[str, typer.Argument(help="The task kind: intent, emotion, entities or response.")],
     train: Annotated[list[str], typer.Option(metavar="FILE", help="Labelled dialogues to learn from.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to save the model in.")],
     dev: Annotated[list[str] | None, typer.Option(metavar="FILE", help="By default, a tenth of --train.")] = None,
-    encoder: Annotated[str | None, typer.Option(metavar="NAME_OR_DIR", help="The checkpoint to start from.")] = None,
+    encoder: Annotated[
+        str | None, typer.Option(metavar="NAME_OR_DIR", help="By default, a pretrained one for the data's language.")
+    ] = None,
     config: ConfigFile = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a model for one task, with no config."""
     from dialoguebert.data_contracts.config_file import locate, locate_encoder
+    from dialoguebert.models.folders import read_dev_evaluation
     from dialoguebert.tables import show_scores
     from dialoguebert.tasks.checks import check_task
     from dialoguebert.tasks.standalone import finetune_task
@@ -162,36 +168,46 @@ def finetune(
     given |= {"encoder.from": locate_encoder(encoder, here)} if encoder else {}
     own = [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in given.items()]
     counts = finetune_task(configured(config, [*(overrides or ()), *own]), kind, out)
-    print_json(counts) if as_json else show_scores({kind: {"dev": counts["dev"]}})
+    if as_json:
+        print_json(counts)
+    elif on_dev := read_dev_evaluation(out):
+        show_scores("Dev", on_dev.scores, on_dev.intervals, on_dev.baselines)
     report(counts, f"Saved the model in {out}.")
 
 
 @app.command()
 def predict(
-    model: ModelFolder, inputs: Files, out: OutFile, config: ConfigFile = None, overrides: Overrides = None
+    model: ModelFolder,
+    inputs: Files,
+    out: OutFile,
+    abstain: Abstain = 0.0,
+    config: ConfigFile = None,
+    overrides: Overrides = None,
 ) -> None:
     """Write dialogues with a model's labels filled in."""
     from dialoguebert import load
     from dialoguebert.tasks.standalone import Inputs
 
     dialogues = Inputs(inputs, configured(config, overrides))
-    report_written(dialogues.write(out, lambda tables: map(load(model).kind.predict, tables)), out)
+    report_written(dialogues.write(out, lambda tables: map(load(model, abstain=abstain).kind.predict, tables)), out)
 
 
 @app.command()
 def evaluate(
-    model: ModelFolder, inputs: Files, config: ConfigFile = None, overrides: Overrides = None, as_json: AsJson = False
+    model: ModelFolder,
+    inputs: Files,
+    abstain: Abstain = 0.0,
+    config: ConfigFile = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Score a model on labelled dialogues."""
-    import pyarrow as pa
-
+    """Score a model on labelled dialogues, beside its baselines, and show where it errs."""
     from dialoguebert import load
-    from dialoguebert.tables import show_scores
-    from dialoguebert.tasks.standalone import Inputs
+    from dialoguebert.tables import show_evaluation
+    from dialoguebert.tasks.standalone import evaluate_files
 
-    settings, loaded = configured(config, overrides), load(model)
-    scores = loaded.evaluate(pa.concat_tables(Inputs(inputs, settings, loaded.info.kind)).combine_chunks())
-    print_json(scores) if as_json else show_scores({str(loaded.info.kind): {"given": scores}})
+    evaluation = evaluate_files(inputs, configured(config, overrides), load(model, abstain=abstain))
+    print_json(evaluation.as_json()) if as_json else show_evaluation(evaluation)
 
 
 @app.command()

@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.table import Column, Table
 
+from dialoguebert.data_contracts.evaluation import Evaluation, Scores
 from dialoguebert.tasks.history import accuracies
+
+SHOWN = 10
 
 console = Console(markup=False, highlight=False, emoji=False)
 
@@ -20,13 +23,9 @@ def show_run(summary: Mapping[str, Any]) -> None:
         style = None if stage["status"] == "ran" else "dim"
         table.add_row(stage["name"], stage["status"], f"{stage['seconds']:.1f}", stage["reason"], style=style)
     console.print(table)
-    if summary["metrics"]:
-        show_scores(
-            {
-                task: {"dev": scores["dev"], "test": {name: score for name, score in scores.items() if name != "dev"}}
-                for task, scores in summary["metrics"].items()
-            }
-        )
+    for task, found in summary["metrics"].items():
+        on_test = {metric: found[metric] for metric in found["intervals"]}
+        show_scores(f"{task}: test", on_test, found["intervals"], found["baselines"] | {"Dev": found["dev"]})
     for stage in summary["stages"]:
         notes = remarks(stage["counts"])
         notes += [f"Saved in {stage['output']}"] if "steps" in stage["counts"] else []
@@ -41,6 +40,16 @@ def remarks(counts: Mapping[str, Any]) -> list[str]:
         for split in ("dev", "test")
         if (overlap := counts.get(f"{split}_also_in_train"))
     ]
+    if unseen := counts.get("unseen_labels"):
+        listed = ", ".join(f"`{plain(label)}` ({count:,})" for label, count in list(unseen.items())[:SHOWN])
+        notes.append(f"Training lacked {len(unseen):,} of the labels, so they count as missed: {listed}.")
+    if counts.get("spans_left_out"):
+        notes.append(f"{counts['spans_left_out']:,} training spans were left out: they overlap or are blank.")
+    if seeds := counts.get("seeds"):
+        each = ", ".join(f"{score:.2f}" for score in seeds["scores"])
+        notes.append(f"Dev {seeds['metric']} by seed: {each} ({seeds['mean']} ± {seeds['deviation']}). Kept the best.")
+    if counts.get("default_encoder"):
+        notes.append(f"No encoder was named, so this starts from {counts['default_encoder']}.")
     if "replaced" in counts:
         notes.append(f"Replaced {', '.join(f'{n:,} {kind}' for kind, n in counts['replaced'].items()) or 'nothing'}.")
     if counts.get("validation_dialogues"):
@@ -51,15 +60,60 @@ def remarks(counts: Mapping[str, Any]) -> list[str]:
     return notes
 
 
-def show_scores(tasks: Mapping[str, Mapping[str, Mapping[str, float]]]) -> None:
-    """Takes scores by task, split and metric."""
-    splits = list(next(iter(tasks.values())))
-    table = Table("Task", "Metric", *(Column(f"{split} (%)", justify="right") for split in splits), box=box.SIMPLE_HEAD)
-    for task, scores in tasks.items():
-        for place, metric in enumerate(scores[splits[-1]]):
-            figures = (f"{scores[split][metric]:.2f}" if metric in scores[split] else "" for split in splits)
-            table.add_row("" if place else task, metric, *figures)
+def show_scores(
+    title: str, scores: Scores, intervals: Mapping[str, Sequence[float]], beside: Mapping[str, Scores]
+) -> None:
+    ranges = {metric: f"{low:.1f} to {high:.1f}" for metric, (low, high) in intervals.items()}
+    rows = [[name, scores[name], ranges[name], *(each.get(name) for each in beside.values())] for name in scores]
+    show_table(["Metric", f"{title} (%)", "95% interval", *beside], rows)
+
+
+def show_evaluation(evaluation: Evaluation) -> None:
+    """Of long lists, only the worst; `--json` has them whole."""
+    show_scores("Model", evaluation.scores, evaluation.intervals, evaluation.baselines)
+    weakest = sorted(evaluation.labels, key=lambda each: each.f1)[:SHOWN]
+    show_table(
+        ["Label, weakest first", "Support", "Precision", "Recall", "F1"],
+        [[each.label, each.support, each.precision, each.recall, each.f1] for each in weakest],
+    )
+    confused = evaluation.confusions[:SHOWN]
+    show_table(["True", "Predicted", "Times"], [[each.gold, each.predicted, each.count] for each in confused])
+    show_table(
+        ["Dialogue", "Turn", "Surest mistakes", "True", "Predicted", "Confidence"],
+        [
+            [
+                each.id,
+                each.turn,
+                f"[{each.span}] in: " * bool(each.span) + each.text,
+                each.gold,
+                each.predicted,
+                each.confidence,
+            ]
+            for each in evaluation.mistakes[:SHOWN]
+        ],
+    )
+    if evaluation.calibration_error is not None:
+        console.print(f"Confidence is off by {evaluation.calibration_error:.1f} points on average.")
+    for note in remarks({"test_also_in_train": evaluation.also_in_train, "unseen_labels": evaluation.unseen_labels}):
+        console.print(note, soft_wrap=True)
+
+
+def show_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    if not rows:
+        return
+    sides: list[JustifyMethod] = ["right" if isinstance(cell, int | float) else "left" for cell in rows[0]]
+    columns = (Column(heading, justify=side, overflow="fold") for heading, side in zip(headings, sides, strict=True))
+    table = Table(*columns, box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(
+            *("-" if cell is None else f"{cell:.2f}" if isinstance(cell, float) else plain(cell) for cell in row)
+        )
     console.print(table)
+
+
+def plain(value: object) -> str:
+    """A message may hold control codes, which a terminal would obey."""
+    return "".join(each if each.isprintable() else " " for each in str(value))
 
 
 def show_ablation(results: Sequence[Mapping[str, Any]]) -> None:

@@ -154,7 +154,6 @@ def moved_entities(scan: Scan, edits: pl.DataFrame) -> pa.Array:
     first = np.minimum(first, np.append(start, np.iinfo(np.int64).max)[done]) + growth[done]
     last = np.maximum(last, np.append(0, end)[begun]) + growth[begun]
     origin = origin + growth[np.searchsorted(end, origin, "right")]
-    moved = pa.StructArray.from_arrays([first - origin, last - origin, entities.field("label")], ENTITY.names).cast(
-        ENTITY
-    )
+    fields = [first - origin, last - origin, entities.field("label"), entities.field("confidence")]
+    moved = pa.StructArray.from_arrays(fields, ENTITY.names).cast(ENTITY)
     return pa.ListArray.from_arrays(offsets, moved, mask=lists.is_null())

@@ -24,6 +24,7 @@ def entities(value: Any) -> list[dict[str, Any]]:
         raise TypeError
     return [
         {"start": whole_number(span["start"]), "end": whole_number(span["end"]), "label": span["label"].strip()}
+        | ({"confidence": float(span["confidence"])} if span.get("confidence") is not None else {})
         for span in value
     ]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow.parquet as pq
 
@@ -10,13 +11,15 @@ from dialoguebert.data_contracts.config_file import SPLITS
 from dialoguebert.data_contracts.manifest import Counts
 from dialoguebert.models.folders import WEIGHT_FILES
 from dialoguebert.models.training.jobs import FinetuneJob
-from dialoguebert.models.training.placement import Local
 from dialoguebert.tasks.caching.attempt import Attempt
 from dialoguebert.tasks.caching.stage import Artifact, Build, Stage
 from dialoguebert.tasks.fingerprints import copies_of
-from dialoguebert.tasks.splits import Labelled, split_digest, task_splits
+from dialoguebert.tasks.model_card import write_card
+from dialoguebert.tasks.overlap import remember
+from dialoguebert.tasks.seeds import best_of_seeds
+from dialoguebert.tasks.splits import Labelled, split_digest, task_splits, with_every_label_in_train
 from dialoguebert.tasks.stages.negatives import POOL
-from dialoguebert.tasks.training import HOW_IT_RUNS, LIBRARIES, run_job, starting_point
+from dialoguebert.tasks.training import HOW_IT_RUNS, LIBRARIES, starting_point
 
 
 def finetune(
@@ -29,17 +32,18 @@ def finetune(
     negatives: Artifact | None,
 ) -> Stage:
     start: Path | None
+    default = tokenizer.manifest.counts.get("default_encoder")
     if pretrained:
         start, start_inputs = pretrained.folder, {"the pretrained encoder": pretrained.digest(*WEIGHT_FILES)}
         encoder_settings = {"encoder.dropout": config.encoder.dropout}
     else:
-        start, start_inputs, encoder_settings = starting_point(attempt, config)
+        start, start_inputs, encoder_settings = starting_point(attempt, config, default)
 
     def build(build: Build) -> Counts:
         pool = negatives.folder / POOL if negatives else None
-        return train_task(
-            config, config.tasks[task], task_splits(anonymized, task), tokenizer.folder, start, pool, build
-        )
+        origin = "the pipeline's pretrained encoder" if pretrained else config.encoder.source or default
+        setup = Setup(tokenizer.folder, start, origin, pool)
+        return train_task(config, config.tasks[task], task_splits(anonymized, task), setup, build)
 
     inputs = {f"the {split} data": split_digest(anonymized, task, split) for split in ("train", "dev")}
     inputs |= {"the tokenizer": tokenizer.digest(), **start_inputs}
@@ -48,34 +52,39 @@ def finetune(
         config.tasks[task].keyed(f"tasks.{task}", HOW_IT_RUNS.union(SPLITS)) | encoder_settings | {"seed": config.seed}
     )
     modules = ["dialoguebert.models.finetuning", "dialoguebert.models.training.worker"]
-    return Stage(f"finetune:{task}", build, inputs, settings, LIBRARIES, modules)
+    return Stage(f"finetune:{task}", build, inputs, settings, (*LIBRARIES, "scikit-learn"), modules)
 
 
-def train_task(
-    config: Config,
-    task: TaskConfig,
-    splits: Mapping[str, Labelled],
-    tokenizer: Path,
-    start: Path | None,
-    negatives: Path | None,
-    build: Build,
-) -> Counts:
-    splits = {**splits, "train": splits["train"].sample(task.sample)} if task.sample else splits
-    paths = {name: build.scratch / f"{name}.parquet" for name in ("train", "dev")}
-    for name, path in paths.items():
-        pq.write_table(splits[name].dialogues, path)
+class Setup(NamedTuple):
+    tokenizer: Path
+    start: Path | None
+    origin: str | None
+    """What the user calls `start`."""
+    negatives: Path | None
+
+
+def train_task(config: Config, task: TaskConfig, splits: Mapping[str, Labelled], setup: Setup, build: Build) -> Counts:
+    train, dev = splits["train"], splits["dev"]
+    if not task.dev:
+        train, dev = with_every_label_in_train(train, dev, task.kind)
+    train = train.sample(task.sample) if task.sample else train
+    for name, split in (("train", train), ("dev", dev)):
+        pq.write_table(split.dialogues, build.scratch / f"{name}.parquet")
     job = FinetuneJob(
         seed=config.seed,
         encoder=config.encoder,
-        tokenizer=tokenizer,
-        start=start,
+        tokenizer=setup.tokenizer,
+        start=setup.start,
         scratch=build.scratch,
         out=build.out,
         settings=task,
-        train=paths["train"],
-        dev=paths["dev"],
-        negatives=negatives,
+        train=build.scratch / "train.parquet",
+        dev=build.scratch / "dev.parquet",
+        negatives=setup.negatives,
     )
-    counts = {f"{name}_dialogues": len(splits[name].dialogues) for name in paths}
-    overlap = len(copies_of(splits["train"].fingerprints, splits["dev"].fingerprints))
-    return run_job(job, Local(), build) | counts | {"dev_also_in_train": overlap}
+    counts = best_of_seeds(job, build) | {"train_dialogues": len(train.dialogues), "dev_dialogues": len(dev.dialogues)}
+    counts["dev_also_in_train"] = len(copies_of(train.fingerprints, dev.fingerprints))
+    remember(train.fingerprints, build.out)
+    origin = setup.origin or "random weights"
+    write_card(build.out, config, task, Path(origin).name if Path(origin).is_absolute() else origin, counts)
+    return counts

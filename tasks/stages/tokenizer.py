@@ -19,20 +19,22 @@ from dialoguebert.models.tokenizer import DialogueTokenizer, adopt_tokenizer
 from dialoguebert.tasks.anonymizing.placeholders import PLACEHOLDER, USUAL_PLACEHOLDERS
 from dialoguebert.tasks.caching.attempt import Attempt
 from dialoguebert.tasks.caching.stage import Artifact, Build, Stage
+from dialoguebert.tasks.default_encoder import default_encoder
 from dialoguebert.tasks.fingerprints import map_fingerprints
 from dialoguebert.tasks.splits import split_digest, task_splits
 
 
 def tokenizer(attempt: Attempt, config: Config, shards: Artifact | None, anonymized: Artifact) -> Stage:
-    if config.encoder.source:
-        source = locate_checkpoint(config.encoder.source)
+    default = default_encoder(config, anonymized.paths("tasks/*/train/*.parquet"))
+    if name := config.encoder.source or default:
+        source = locate_checkpoint(name)
 
         def adopt(build: Build) -> Counts:
             adopt_tokenizer(source, build.out)
-            return {"vocabulary": len(DialogueTokenizer(build.out))}
+            return {"vocabulary": len(DialogueTokenizer(build.out)), "default_encoder": default}
 
         files = {name: attempt.digest(source / name) for name in VOCABULARY_FILES if (source / name).exists()}
-        return Stage("tokenizer", adopt, files, libraries=("tokenizers", "transformers"))
+        return Stage("tokenizer", adopt, files, {"the default encoder": default}, ("tokenizers", "transformers"))
 
     def learn(build: Build) -> Counts:
         if shards:

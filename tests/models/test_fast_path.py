@@ -150,16 +150,16 @@ def test_a_step_never_waits_for_the_device(make_job, one_rank, optimizer):
     program = Pretraining(make_job(optimizer=optimizer))
     engine, meter = start_engine(program.module, program.plan), Meter()
     for step in range(1, 4):  # these may compile
-        take_step(engine, program.plan, step, [program.batch(step)], meter)
+        take_step(engine, 0, step, 1e-3, [program.batch(step)], meter)
     if ON_GPU:
         torch.cuda.set_sync_debug_mode("error")
         try:
-            take_step(engine, program.plan, 4, [program.batch(4)], meter)
+            take_step(engine, 0, 4, 1e-3, [program.batch(4)], meter)
         finally:
             torch.cuda.set_sync_debug_mode("default")
     else:
         with HostReads() as reads:
-            take_step(engine, program.plan, 4, [program.batch(4)], meter)
+            take_step(engine, 0, 4, 1e-3, [program.batch(4)], meter)
         assert reads.found == []
     assert meter.read()["dialogues"] == 32
 

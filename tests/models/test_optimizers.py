@@ -23,7 +23,7 @@ def test_muon_matches_torchs_own_to_its_precision():
 
 
 def test_orthogonalising_evens_out_singular_values():
-    values = torch.linalg.svdvals(orthogonalized(torch.randn(2, 40, 8) * torch.logspace(-1, 0, 8)))
+    values = torch.linalg.svdvals(orthogonalized(torch.randn(2, 40, 8) * torch.logspace(-1, 0, 8), bf16=False))
     assert 0.6 < values.min() < values.max() < 1.3
 
 

@@ -14,13 +14,15 @@ tokenizer: {vocab_size: 2000}
 encoder: {size: tiny}
 pretrain: {steps: 250, batch_size: 16}
 tasks:
-  intent: {train: labels/intent.jsonl, epochs: 4}
+  intent: {train: labels/turns.jsonl, epochs: 3}
+  emotion: {train: labels/turns.jsonl, epochs: 2}
+  entities: {train: labels/turns.jsonl, epochs: 3}
   response: {train: labels/response.jsonl, epochs: 2}
 """
 FILES = {  # how many chats, and whether they are labelled
     "logs/day-1.jsonl": (1500, False),
     "logs/day-2.jsonl": (1500, False),
-    "labels/intent.jsonl": (500, True),
+    "labels/turns.jsonl": (500, True),
     "labels/response.jsonl": (1000, False),
 }
 

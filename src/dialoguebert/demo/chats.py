@@ -52,23 +52,34 @@ class Chat:
         self.values |= {name: rng.choice(options) for name, options in SCRIPT["values"].items()}
         self.values |= {"order": f"{rng.choice('ABKX')}-{rng.randrange(10**6):06d}", "price": f"${rng.randint(9, 240)}"}
         opening = ("" if first else "(Also, |One more thing: |Yes, )") + rng.choice(request["openings"])
-        self.exchange([opening + rng.choice(SCRIPT["asides"])], intent)
+        emotion, aside = rng.choice(SCRIPT["asides"])
+        self.exchange([opening + aside], intent, emotion)
         for detail in rng.sample(request["asks"], rng.randint(0, len(request["asks"]))):
             self.exchange([None, *SCRIPT["details"][detail]], intent)
         offers = rng.sample(request["offers"], 2)
         if rng.random() < 0.25:
-            self.exchange([None, offers.pop(), SCRIPT["refusal"]], intent)
-        self.exchange([None, offers.pop(), SCRIPT["agreement"], request["done"] + SCRIPT["anything_else"]], intent)
+            self.exchange([None, offers.pop(), SCRIPT["refusal"]], intent, "annoyed")
+        closing = [None, offers.pop(), SCRIPT["agreement"], request["done"] + SCRIPT["anything_else"]]
+        self.exchange(closing, intent, "pleased")
 
-    def exchange(self, lines: list[str | None], intent: str) -> None:
+    def exchange(self, lines: list[str | None], intent: str, emotion: str = "neutral") -> None:
         """The customer and the agent speak in turn; None passes."""
         for place, line in enumerate(lines):
             if line is None:
                 continue
-            text = CHOICE.sub(lambda match: self.rng.choice(match[1].split("|")), line)
-            text = SLOT.sub(lambda match: self.values[match[1]], text)
+            text, entities = self.filled(CHOICE.sub(lambda match: self.rng.choice(match[1].split("|")), line))
             if place % 2:
                 self.turns.append({"role": "agent", "text": text})
             else:
                 text = text.lower().rstrip(".?!") if self.careless else text
-                self.turns.append({"role": "customer", "text": text, "intent": intent})
+                labels = {"intent": intent, "emotion": emotion, "entities": entities}
+                self.turns.append({"role": "customer", "text": text, **labels})
+
+    def filled(self, line: str) -> tuple[str, list[Record]]:
+        """The text, and where the values stand in it."""
+        text, *rest = SLOT.split(line)
+        entities = []
+        for slot, after in zip(rest[::2], rest[1::2], strict=True):
+            entities.append({"start": len(text), "end": len(text) + len(self.values[slot]), "label": slot})
+            text += self.values[slot] + after
+        return text, entities

@@ -17,7 +17,12 @@ greetings:
 goodbyes:
   - ["(No|Nope|No thanks), (that is all|that's everything|I'm all set).", "(Have a nice day|Take care|Thanks for shopping with us)!"]
   - ["(Thanks|Thank you|Cheers)( a lot| so much|), (bye|you have been great).", "(You're welcome|My pleasure|Glad to help). (Goodbye|Enjoy your {product})!"]
-asides: ["", "", "", " (This is really annoying|I am not happy|This is the second time).", " (It is a gift|I need it by {day}|Sorry to bother you)."]
+asides:  # each with its emotion
+  - [neutral, ""]
+  - [neutral, ""]
+  - [neutral, ""]
+  - [annoyed, " (This is really annoying|I am not happy|This is the second time)."]
+  - [worried, " (It is a gift|I need it by {day}|Sorry to bother you)."]
 agreement: "(Yes please|That works|OK, go ahead|Perfect, thanks|Sure|Sounds good)."
 refusal: "(No|Hmm, no|Not really), (that does not work for me|is there another option|I would rather not)."
 anything_else: " (Anything else|Can I help with anything else|Is that all for today)?"

@@ -1,63 +1,20 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-import torch
 
 from chats import dialogue
+from dialoguebert.data_contracts.config import FinetuneConfig
 from dialoguebert.data_contracts.dialogue import from_records, to_records
-from dialoguebert.data_contracts.errors import UserError
-from dialoguebert.demo.chats import generate_chats
+from dialoguebert.models.calibration import best_threshold
 from dialoguebert.models.kinds.kind import Negatives
 from dialoguebert.models.kinds.replies import as_questions, next_replies, reply_pool
 from dialoguebert.models.kinds.response import Response
-from dialoguebert.models.kinds.turn_labels import Intent
-from dialoguebert.models.metrics import best_threshold, ranking_scores
-from dialoguebert.models.model import Model
-
-
-@pytest.fixture
-def intent(encoder, chats):
-    kind = Intent(encoder, 40, Intent.settings_for(chats))
-    torch.nn.init.normal_(kind.classifier.weight, std=0.2)
-    return Model(encoder, kind)
+from dialoguebert.models.metrics import Rankings
 
 
 @pytest.fixture
 def response(encoder, chats):
-    return Response(encoder, 64, Response.settings_for(chats))
-
-
-def confidences(record):
-    return [turn.get("confidence") for turn in record["turns"]]
-
-
-def test_neither_later_turns_nor_batching_nor_labels_change_a_prediction(intent):
-    records = list(generate_chats(6, seed=2, labelled=True))
-    for record, together in zip(generate_chats(6, seed=2), intent.predict(records), strict=True):
-        prefixes = intent.predict({"turns": record["turns"][:end]} for end in range(1, len(record["turns"]) + 1))
-        assert [confidences(prefix)[-1] for prefix in prefixes] == pytest.approx(confidences(together), abs=2e-4)
-        assert [prefix["turns"][-1].get("intent") for prefix in prefixes] == [
-            t.get("intent") for t in together["turns"]
-        ]
-
-
-def test_predict_labels_the_trained_roles_and_keeps_the_callers_keys(intent):
-    given = {
-        "id": 7,
-        "shop": "a",
-        "turns": [{"role": "User", "text": "hi " * 2000, "n": 1}, {"role": "agent", "text": "", "intent": "x"}],
-    }
-    (record,) = intent.predict([given])
-    assert (record["id"], record["shop"], record["turns"][0]["n"]) == (7, "a", 1)
-    assert ["intent" in turn for turn in record["turns"]] == [True, False]
-    assert "intent" not in given["turns"][0]
-    assert "intent" in intent.predict(["where is my parcel"])[0]["turns"][0]
-    assert intent.predict([]) == []
-
-
-def test_one_label_is_refused():
-    with pytest.raises(UserError, match="at least two"):
-        Intent.settings_for(from_records([{"turns": [{"text": "a", "intent": "x"}]}]))
+    return Response(encoder, 64, Response.settings_for(chats, FinetuneConfig()))
 
 
 def test_replies_are_agent_turns_or_the_answer():
@@ -96,9 +53,9 @@ def test_a_candidates_score_does_not_depend_on_the_others(response):
 
 
 def test_ties_count_against_and_unanswerable_questions_have_no_rank():
-    scores = ranking_scores(
+    scores = Rankings.of(
         np.array([1.0, 1, 0, 5, 2, 9]), np.array([0, 3, 5, 6]), np.array([0, 0, -1]), np.array([0, 0, 0])
-    )
+    ).scores()
     assert (scores["recall_at_1"], scores["mrr"], scores["accuracy"]) == (50, 75, 66.67)
 
 

@@ -1,0 +1,30 @@
+"""The fastest arithmetic that this machine has."""
+
+import torch
+from torch import Tensor, nn
+
+
+def uses_bf16(precision: str, device: str) -> bool:
+    """Hardware without bf16 instructions emulates them, several times slower than it computes in fp32."""
+    if precision != "auto":
+        return precision == "bf16"
+    if device == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+
+
+class OneDnnLinear(nn.Linear):
+    """For inference only: it has no gradient."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        output: Tensor = torch.ops.mkldnn._linear_pointwise(input, self.weight, self.bias, "none", [], "")
+        return output
+
+
+def tune_for_inference(module: nn.Module) -> None:
+    """torch's usual matrix library leaves half of an AMD core with AVX-512 idle, and its other one does not."""
+    cpu = torch.cpu.get_capabilities()
+    if torch.backends.mkldnn.is_available() and cpu.get("avx512_f") and "AMD" in cpu.get("cpu_name", ""):
+        for layer in module.modules():
+            if type(layer) is nn.Linear and layer.weight.is_cpu:
+                layer.__class__ = OneDnnLinear
