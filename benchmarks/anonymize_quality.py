@@ -6,8 +6,6 @@ those under `held out` were not.
 """
 
 import argparse
-import csv
-import gzip
 import json
 import re
 import unicodedata
@@ -20,6 +18,7 @@ from dialoguebert.data_contracts.config import AnonymizeConfig
 from dialoguebert.data_contracts.dialogue import Record, from_records, to_records
 from dialoguebert.tasks.anonymizing.anonymizer import Anonymizer
 from dialoguebert.tasks.anonymizing.placeholders import PLACEHOLDER
+from public_sets import restaurant_turn, slot_spans, table, unzipped
 
 CASES = Path(__file__).parent.parent / "tests" / "cases"
 PERSONAL = {
@@ -52,40 +51,18 @@ def presidio_synth(data: Path, held_out: bool) -> Iterator[Record]:
 
 def restaurants8k(data: Path, held_out: bool) -> Iterator[Record]:
     """Every tenth example is held out. The slot just asked for becomes the agent's question."""
-    examples = json.loads(gzip.decompress((data / "restaurants8k/train_0.json.gz").read_bytes()))
-    for example in examples[0 if held_out else 1 :: 10]:
-        spans = [
-            {
-                "start": label["valueSpan"].get("startIndex", 0),
-                "end": label["valueSpan"]["endIndex"],
-                "label": label["slot"],
-            }
-            for label in example.get("labels", [])
-        ]
+    for example in unzipped(data / "restaurants8k/train_0.json.gz")[0 if held_out else 1 :: 10]:
         asked = " and ".join(example.get("context", {}).get("requestedSlots", [])).replace("_", " ")
         question = [{"role": "agent", "text": f"May I have the {asked}?"}] if asked else []
-        yield {"turns": [*question, {"role": "customer", "text": example["userInput"]["text"], "entities": spans}]}
+        yield {"turns": [*question, restaurant_turn(example)]}
 
 
 def multidogo(data: Path, held_out: bool) -> Iterator[Record]:
     for path in sorted(data.glob(f"multidogo/*/{'dev' if held_out else 'train'}.tsv.gz")):
-        with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
-            rows = list(csv.DictReader(file, delimiter="\t"))[:2500]
-        for _, group in groupby(rows, lambda row: row["conversationId"]):
+        for _, group in groupby(table(path)[:2500], lambda row: row["conversationId"]):
             yield {
                 "turns": [{"role": "customer", "text": row["utterance"], "entities": slot_spans(row)} for row in group]
             }
-
-
-def slot_spans(row: dict[str, str]) -> list[Record]:
-    spans, start = [], 0
-    for label, run in groupby(
-        zip(row["utterance"].split(" "), row["slot-labels"].split(" "), strict=False), lambda pair: pair[1]
-    ):
-        end = start + len(" ".join(word for word, _ in run))
-        spans += [{"start": start, "end": end, "label": label}] if label not in ("O", "") and end > start else []
-        start = end + 1
-    return spans
 
 
 def score_spans(dialogues: list[Record], personal: list[str]) -> Iterator[tuple[str, bool, str]]:

@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 from pretraining_jobs import encode_corpus, job_on, read_dialogues, run
 
 RUNS = [
-    *(f"adamw:200:{rate}" for rate in (0.001, 0.002, 0.004)),
-    *(f"lamb:200:{rate}" for rate in (0.006, 0.012, 0.024)),
-    *(f"muon:{steps}:0.008" for steps in (100, 140, 200)),
+    *(f"adamw:200:{rate}" for rate in (0.002, 0.004)),
+    *(f"lamb:200:{rate}" for rate in (0.012, 0.03)),
+    *(f"muon:{steps}:0.008" for steps in (100, 200)),
 ]
 
 

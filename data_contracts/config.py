@@ -215,7 +215,7 @@ class PretrainConfig(TrainingConfig):
 
 class FinetuneConfig(TrainingConfig):
     epochs: PositiveFloat | None = None
-    """Passes over the training data. By default, enough for 3 million tokens, from 1 to 12."""
+    """Passes over the training data. By default from 12 for a small set down to 1 for a very large one."""
     steps: PositiveInt | None = None
     """Optimiser steps, in place of `epochs`."""
     batch_size: PositiveInt | None = None

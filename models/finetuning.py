@@ -27,6 +27,14 @@ FEWEST_BATCHES = 8
 VALIDATIONS = 10
 VALIDATION_TOKENS, VALIDATION_BATCH = 25_000, 4096
 HEAD_RATE = 10
+USUAL_TOKENS, USUAL_WIDTH, USUAL_RATE = 150_000, 384, 1.5e-4
+"""About 10,000 turns and MiniLM, which the defaults scale from."""
+
+
+def default_epochs(kind: type[Kind], tokens: int, width: int, *, pretrained: bool) -> float:
+    """Four times the data gets twice the work. A narrow encoder, or one that knows nothing yet, needs more passes."""
+    slowness = max(1, USUAL_WIDTH / width) * (1 if pretrained else 2)
+    return min(12, max(1, kind.usual_epochs * math.sqrt(USUAL_TOKENS / tokens) * slowness))
 
 
 class Finetuning(Program):
@@ -51,12 +59,12 @@ class Finetuning(Program):
         count, tokens = len(self.examples.tokens), int(self.examples.tokens.sum())
         usual = max(1, min(round(kind.batch_tokens * count / tokens), count // FEWEST_BATCHES))
         self.batch_size = min(settings.batch_size or usual, count)
-        epochs = settings.epochs or 4
+        epochs = settings.epochs or default_epochs(kind, tokens, encoder.width, pretrained=bool(job.start))
         steps = settings.steps or math.ceil(epochs * count / self.batch_size)
         self.plan = Plan(
             settings,
             steps,
-            settings.learning_rate or 1.5e-4 * (384 / encoder.width) ** 2,
+            settings.learning_rate or USUAL_RATE * (USUAL_WIDTH / encoder.width) ** 2,
             job.seed,
             validate_every=math.ceil(steps / VALIDATIONS),
             keep_best=settings.keep_best,

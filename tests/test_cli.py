@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from functools import cache
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -30,36 +31,81 @@ def command(*arguments, cwd=None, fails=False):
     return done.stderr if fails else done.stdout
 
 
-@pytest.fixture(scope="module", params=["intent", "response"])
-def finetuned(request, tmp_path_factory):
-    """The kind, a folder that was moved after training, dev questions, and the scores on them."""
-    kind, folder = request.param, tmp_path_factory.mktemp("finetuned")
-    write_jsonl(folder / "train.jsonl", generate_chats(200, seed=0, labelled=True))
-    dev = list(generate_chats(40, seed=1, labelled=True))
-    if kind == "response":
-        dev = to_records(as_questions(from_records(dev)))
-        dev[0]["answer"] = None
-    write_jsonl(folder / "dev.jsonl", dev)
-    start = ["--encoder", HUB_MODEL] if kind == "response" else ["--set", "encoder.size=tiny"]
-    files = ["--train", "train.jsonl", "--dev", "dev.jsonl", "--out", "first"]
-    command("finetune", kind, *files, *start, "--set", "finetune.epochs=4", cwd=folder)
-    model = shutil.move(folder / "first", folder / "model")
-    return kind, model, folder / "dev.jsonl", json.loads(command("evaluate", model, folder / "dev.jsonl", "--json"))
+STARTS = {
+    "intent": ["--set", "encoder.size=tiny"],
+    "entities": ["--encoder", HUB_MODEL],
+    "response": ["--encoder", HUB_MODEL],
+}
+
+
+@pytest.fixture(scope="module")
+def train_once(tmp_path_factory):
+    @cache
+    def train(kind):
+        """The kind, a folder that was moved after training, dev questions, and the evaluation on them."""
+        folder = tmp_path_factory.mktemp("finetuned")
+        write_jsonl(folder / "train.jsonl", generate_chats(200, seed=0, labelled=True))
+        dev = list(generate_chats(40, seed=1, labelled=True))
+        if kind == "response":
+            dev = to_records(as_questions(from_records(dev)))
+            dev[0]["answer"] = None
+        write_jsonl(folder / "dev.jsonl", dev)
+        files = ["--train", "train.jsonl", "--dev", "dev.jsonl", "--out", "first"]
+        command("finetune", kind, *files, *STARTS[kind], "--set", "finetune.epochs=3", cwd=folder)
+        model = shutil.move(folder / "first", folder / "model")
+        return kind, model, folder / "dev.jsonl", dialoguebert.load(model).evaluate(dev)
+
+    return train
+
+
+@pytest.fixture(params=STARTS)
+def finetuned(request, train_once):
+    return train_once(request.param)
 
 
 def test_a_finetuned_model_has_learned(finetuned):
-    kind, _, _, scores = finetuned
-    assert scores["accuracy"] > 50 if kind == "intent" else scores["recall_at_10"] > 50  # chance is about 10
+    kind, _, _, evaluation = finetuned
+    metric = {"intent": "accuracy", "entities": "micro_f1", "response": "recall_at_10"}[kind]
+    assert evaluation.scores[metric] > 50  # chance is 10 at most
+
+
+def test_evaluate_counts_the_overlap_and_quotes_mistakes_without_personal_data(train_once, tmp_path):
+    _, model, dev, _ = train_once("intent")
+    odd = {"id": "odd", "turns": [{"text": "[bold]I forgot my password\x1b[2J, mail zoe@corp.io", "intent": "unheard"}]}
+    given = write_jsonl(tmp_path / "test.jsonl", [odd, *generate_chats(1, seed=0, labelled=True)])
+    found = json.loads(command("evaluate", model, given, dev, "--json", "--abstain", 0.05))
+    assert (found["also_in_train"], list(found["baselines"])) == (1, ["majority", "tf-idf"])
+    assert found["intervals"]["accuracy"][0] < found["accuracy"] < found["intervals"]["accuracy"][1]
+    assert "out_of_scope_recall" in found
+    shown = command("evaluate", model, given)
+    assert all(part in shown for part in ("[bold]I", "<EMAIL_1>", "`unheard` (1)", "1 test dialogues are in"))
+    assert not any(part in shown for part in ("zoe", "\x1b"))
+
+
+def test_a_tiny_set_keeps_every_label_and_gets_a_card_with_the_spread_of_its_seeds(tmp_path):
+    rows = [f"where is parcel {n},late" for n in range(12)] + [f"question {n},<b>rare|{n}" for n in range(12)]
+    (tmp_path / "labels.csv").write_text("\n".join(["text,label", *rows]))
+    settings = ["--set", "finetune.seeds=2", "--set", "finetune.steps=1000000", "--set", "finetune.minutes=0.02"]
+    files = ["--train", "labels.csv", "--encoder", HUB_MODEL, "--out", "model"]
+    counts = json.loads(command("finetune", "emotion", *files, *settings, "--json", cwd=tmp_path))
+    assert counts["steps"] < 1000000
+    assert counts["dev"]["weighted_f1"] == max(counts["seeds"]["scores"])
+    assert len(dialoguebert.load(tmp_path / "model").info.head["labels"]) == 13
+    card = (tmp_path / "model/README.md").read_text()
+    assert all(part in card for part in ("best of 2 seeds", r"\<b\>rare\|3", "| tf-idf |", "learning_rate:"))
+    assert not [path for path in (tmp_path / "model").iterdir() if b"where is parcel" in path.read_bytes()]
 
 
 def test_the_command_and_python_predict_alike(finetuned, tmp_path):
-    _, model, dev, _ = finetuned
-    command("predict", model, dev, "--out", tmp_path / "out.parquet")
-    assert read(tmp_path / "out.parquet") == dialoguebert.load(model).predict(read_jsonl(dev))
-
-
-def test_the_command_and_python_embed_alike(finetuned, tmp_path):
     kind, model, dev, _ = finetuned
+    out = tmp_path / ("out.jsonl" if kind == "entities" else "out.parquet")
+    command("predict", model, dev, "--out", out)
+    assert read(out) == dialoguebert.load(model).predict(read_jsonl(dev))
+
+
+@pytest.mark.parametrize("kind", ["intent", "response"])
+def test_the_command_and_python_embed_alike(train_once, kind, tmp_path):
+    _, model, dev, _ = train_once(kind)
     out = tmp_path / {"intent": "out.jsonl", "response": "out.parquet"}[kind]
     command("embed", model, dev, "--out", out)
     written = read_jsonl(out) if kind == "intent" else pq.read_table(out).to_pylist()
@@ -70,16 +116,14 @@ def test_the_command_and_python_embed_alike(finetuned, tmp_path):
 
 @needs_public_data
 def test_an_independent_scorer_agrees(finetuned, tmp_path):
-    kind, model, dev, scores = finetuned
+    kind, model, dev, evaluation = finetuned
     predicted = write_jsonl(tmp_path / "out.jsonl", dialoguebert.load(model).predict(read_jsonl(dev)))
-    assert (
-        json.loads(subprocess.check_output([sys.executable, DATA.parent / "tools/score.py", kind, dev, predicted]))
-        == scores
-    )
+    theirs = json.loads(subprocess.check_output([sys.executable, DATA.parent / "tools/score.py", kind, dev, predicted]))
+    assert theirs == {metric: evaluation.scores[metric] for metric in theirs}
 
 
-def test_a_model_from_a_later_release_or_with_damaged_weights_is_refused(finetuned, tmp_path):
-    model = shutil.copytree(finetuned[1], tmp_path / "model")
+def test_a_model_from_a_later_release_or_with_damaged_weights_is_refused(train_once, tmp_path):
+    model = shutil.copytree(train_once("intent")[1], tmp_path / "model")
     (model / "model.safetensors").write_bytes(b"not weights")
     with pytest.raises(ValueError, match="damaged"):
         dialoguebert.load(model)

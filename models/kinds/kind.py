@@ -41,6 +41,8 @@ class Negatives:
 class Kind(nn.Module, ABC):
     batch_tokens: ClassVar[int] = 1024
     """The default size of a training batch."""
+    usual_epochs: ClassVar[float] = 4
+    """The default for a set of about 10,000 turns."""
     causal = True
 
     def __init__(self, encoder: DialogueEncoder, max_tokens: int, settings: dict[str, Any]) -> None:

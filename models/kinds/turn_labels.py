@@ -135,4 +135,5 @@ class TurnLabels(Classifier[Tokenized]):
 
 class Emotion(TurnLabels):
     field = "emotion"
+    usual_epochs = 3  # its labels are noisy, and more passes learn the noise
     metrics = ("weighted_f1", "accuracy", "macro_f1", "dialogue_accuracy")

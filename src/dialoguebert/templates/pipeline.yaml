@@ -12,11 +12,13 @@ corpus: [logs/]
 #   columns: {id: ticket_ref, text: said}
 #   roles: {kunde: customer, berater: agent}
 
-tokenizer:
-  vocab_size: 8000       # a ceiling
+# tokenizer:
+#   vocab_size: 8000     # a ceiling
 
+# By default, pretraining starts a `small` one from scratch. Without pretraining, the tasks start from a hub model for
+# their language.
 encoder:
-  size: small            # from scratch: tiny (2 × 128), small (4 × 256) or base (12 × 768)
+  # size: small          # from scratch: tiny (2 × 128), small (4 × 256) or base (12 × 768)
   # from: sentence-transformers/all-MiniLM-L6-v2    # or continue from a hub name or folder, with its tokenizer
   max_tokens: 128
 
@@ -28,4 +30,6 @@ pretrain:
 # Any names; `kind` defaults to the name. Missing dev and test splits are made from `train`.
 tasks:
   intent: {train: labels/intent.jsonl}
+  # emotion: {train: labels/emotion.csv}
+  # entities: {train: labels/entities.jsonl}
   # response: {train: logs/}    # plain dialogues are enough for this one

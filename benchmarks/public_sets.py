@@ -1,0 +1,123 @@
+"""Public sets, from the files as they are published, in the dialogue format. Each has a `train` and a `dev` split."""
+
+import csv
+import gzip
+import json
+import random
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from dialoguebert.data_contracts.dialogue import Record
+
+
+def unzipped(path: Path) -> Any:
+    return json.loads(gzip.decompress(path.read_bytes()))
+
+
+def table(path: Path) -> list[dict[str, str]]:
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t" if ".tsv" in path.suffixes else ","))
+
+
+def said(text: str, **labels: Any) -> Record:
+    return {"role": "customer", "text": text, **labels}
+
+
+def banking77(data: Path, split: str) -> Iterator[list[Record]]:
+    """It has no dev split, so `dev` is its test split, which may be scored but never chosen by."""
+    for row in table(data / "banking77" / f"{'train' if split == 'train' else 'test'}.csv"):
+        yield [said(row["text"], intent=row["category"])]
+
+
+def clinc150(data: Path, split: str) -> Iterator[list[Record]]:
+    """The split `oos_val` has the out-of-scope questions of dev."""
+    for text, intent in unzipped(data / "clinc150/data_full.json.gz")[split.replace("dev", "val")]:
+        yield [said(text, intent=intent)]
+
+
+def sgd_intent(data: Path, split: str) -> Iterator[list[Record]]:
+    """1,000 and 400 dialogues, with the active intent. Dev keeps to the intents that training has."""
+
+    def turn(given: Record) -> Record:
+        if given["speaker"] != "USER":
+            return {"role": "agent", "text": given["utterance"]}
+        frame, *others = given["frames"]
+        return said(given["utterance"], **{} if others else {"intent": frame["state"]["active_intent"]})
+
+    files = sorted(data.glob(f"sgd/{split}/dialogues_*.json.gz"))
+    dialogues = [[*map(turn, each["turns"])] for path in files for each in unzipped(path)]
+    if split != "train":
+        taught = {each.get("intent") for turns in sgd_intent(data, "train") for each in turns}
+        dialogues = [turns for turns in dialogues if {each.get("intent") for each in turns} <= taught]
+    yield from random.Random(0).sample(dialogues, 1000 if split == "train" else 400)
+
+
+def multidogo(data: Path, split: str) -> Iterator[list[Record]]:
+    """A turn with several intents gets none."""
+    for path in sorted(data.glob(f"multidogo/*/{split}.tsv.gz")):
+        for _, rows in groupby(table(path), lambda row: row["conversationId"]):
+            turns = [
+                said(row["utterance"], entities=slot_spans(row))
+                | ({} if "<div>" in row["intent"] else {"intent": row["intent"]})
+                for row in rows
+                if row["utterance"].strip()
+            ]
+            yield from [turns] if turns else []
+
+
+def slot_spans(row: dict[str, str]) -> list[Record]:
+    """Each word has a slot label, and a run of one label is a span."""
+    spans, start = [], 0
+    words = zip(row["utterance"].split(" "), row["slot-labels"].split(" "), strict=False)
+    for label, run in groupby(words, lambda pair: pair[1]):
+        text = " ".join(word for word, _ in run)
+        if label not in ("O", "") and (value := text.strip()):
+            first = start + text.index(value)
+            spans.append({"start": first, "end": first + len(value), "label": label})
+        start += len(text) + 1
+    return spans
+
+
+def restaurants8k(data: Path, split: str) -> Iterator[list[Record]]:
+    """Every tenth training example is dev. The slots just asked for become the agent's question."""
+    for number, example in enumerate(unzipped(data / "restaurants8k/train_0.json.gz")):
+        if (number % 10 == 0) == (split == "dev"):
+            asked = " and ".join(example.get("context", {}).get("requestedSlots", []))
+            question = f"May I have the {asked.replace('_', ' ').replace('people', 'number of people')}?"
+            yield [*[{"role": "agent", "text": question}] * bool(asked), restaurant_turn(example)]
+
+
+def restaurant_turn(example: Record) -> Record:
+    spans = [(each["valueSpan"], each["slot"]) for each in example.get("labels", [])]
+    entities = [{"start": span.get("startIndex", 0), "end": span["endIndex"], "label": slot} for span, slot in spans]
+    return said(example["userInput"]["text"], entities=entities)
+
+
+def scenes(rows: list[dict[str, str]]) -> Iterator[list[Record]]:
+    for _, lines in groupby(rows, lambda row: row["Dialogue_ID"]):
+        yield [{"speaker": line["Speaker"], "text": line["Utterance"], "emotion": line["Emotion"]} for line in lines]
+
+
+def meld(data: Path, split: str) -> Iterator[list[Record]]:
+    return scenes(table(data / f"meld/{split}_sent_emo.csv"))
+
+
+def cped(data: Path, split: str) -> Iterator[list[Record]]:
+    """From its validation file alone: every fifth dialogue is dev."""
+    dialogues = enumerate(scenes(table(data / "cped/valid_split.csv")))
+    return (turns for number, turns in dialogues if (number % 5 == 0) == (split == "dev"))
+
+
+SETS = {
+    read.__name__.replace("_", "-"): read
+    for read in (banking77, clinc150, sgd_intent, multidogo, restaurants8k, meld, cped)
+}
+
+
+def write_split(data: Path, name: str, split: str, folder: Path) -> Path:
+    lines = (json.dumps({"id": f"{split}-{n}", "turns": turns}) for n, turns in enumerate(SETS[name](data, split)))
+    path = folder / f"{name}.{split}.jsonl"
+    path.write_text("".join(line + "\n" for line in lines), encoding="utf-8")
+    return path
