@@ -30,7 +30,11 @@ class Comparison(ABC):
         draws = (np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(RESAMPLES))
         resampled = [self.shares(weights.astype(np.float64)) for weights in draws]
         edges = {name: np.quantile([each[name] for each in resampled], [0.025, 0.975]) for name in resampled[0]}
-        return {name: (percentage(low), percentage(high)) for name, (low, high) in edges.items()}
+        # Resampling cannot draw what it never saw: so few dialogues may all be right by luck, or all wrong.
+        sure = 0.025 ** (1 / count)
+        return {
+            name: (percentage(min(low, sure)), percentage(max(high, 1 - sure))) for name, (low, high) in edges.items()
+        }
 
 
 @dataclass(frozen=True)

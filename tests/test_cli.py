@@ -32,7 +32,7 @@ def command(*arguments, cwd=None, fails=False):
 
 
 STARTS = {
-    "intent": ["--set", "encoder.size=tiny"],
+    "intent": ["--set", "encoder.size=tiny", "--set", "finetune.epochs=6"],
     "entities": ["--encoder", HUB_MODEL],
     "response": ["--encoder", HUB_MODEL],
 }
@@ -51,7 +51,7 @@ def train_once(tmp_path_factory):
             dev[0]["answer"] = None
         write_jsonl(folder / "dev.jsonl", dev)
         files = ["--train", "train.jsonl", "--dev", "dev.jsonl", "--out", "first"]
-        command("finetune", kind, *files, *STARTS[kind], "--set", "finetune.epochs=3", cwd=folder)
+        command("finetune", kind, *files, "--set", "finetune.epochs=3", *STARTS[kind], cwd=folder)
         model = shutil.move(folder / "first", folder / "model")
         return kind, model, folder / "dev.jsonl", dialoguebert.load(model).evaluate(dev)
 

@@ -1,6 +1,7 @@
 """Each fast path against the plain one, gradients too."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -142,7 +143,7 @@ def test_the_manuals_way_through_plain_transformers_gives_our_ids_and_vectors(en
 
 
 def test_a_dialogues_vector_covers_all_of_it_and_nothing_else(encoder, chats):
-    model, filler = Model(encoder.eval(), None), ["where is my parcel"] * 200
+    model, filler = Model(encoder.eval(), None, Path()), ["where is my parcel"] * 200
     long = [dialogue(*filler), dialogue("cancel it", *filler[1:]), dialogue(*filler[:-1], "cancel it")]
     dialogues = [dialogue(""), *long, *chats.slice(0, 5).to_pylist()]
     vectors = model.embed(dialogues)

@@ -40,6 +40,7 @@ def test_intervals_are_as_wide_as_the_dialogues_are_few():
     alone, in_tens = (decisions([0] * 400, predicted, np.arange(400) // size).intervals() for size in (1, 10))
     assert alone["accuracy"] == pytest.approx((45.1, 54.9), abs=1)  # 50 ± 1.96 standard errors
     assert in_tens["accuracy"] == pytest.approx((34.5, 65.5), abs=3)
+    assert decisions([0] * 20, [0] * 20, range(20)).intervals()["accuracy"] == (83.16, 100)  # the exact binomial's
 
 
 def test_calibration_mends_overconfidence_on_new_data_and_keeps_the_order():
