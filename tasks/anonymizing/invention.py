@@ -78,6 +78,8 @@ class Inventor:
         if key not in self.stand_ins:
             options = (self.draw(kind, key, first=first) for _ in range(20))
             self.stand_ins[key] = next((new for new in options if new not in self.real), "0" * len(key))
+            if kind == "NAME" and len(key) > 1 and key.isalpha():  # so that two people never become one
+                self.real.add(self.stand_ins[key])
         new = self.stand_ins[key]
         if len(new) == len(piece):
             return "".join(ours.upper() if theirs.isupper() else ours for ours, theirs in zip(new, piece, strict=True))

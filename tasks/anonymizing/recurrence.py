@@ -26,6 +26,7 @@ def speakers(scan: Scan) -> pl.DataFrame:
 def telling_parts() -> pl.Expr:
     value, kind = pl.col("value"), pl.col("kind")
     is_name = kind.is_in(["NAME", SPEAKER])
+    stem = pl.element().str.strip_chars_end("_0123456789")
     digits = [
         value.str.extract_all("[0-9]{5,}"),
         value.str.replace_all("[^0-9a-z]", ""),
@@ -36,6 +37,12 @@ def telling_parts() -> pl.Expr:
         .then(pl.concat_list(value.str.tail(2)))
         .when(is_name & ~value.str.contains("[0-9_@]"))
         .then(value.str.extract_all(r"\pL{2,}"))
+        .when(kind == SPEAKER)  # people leave out what was added to make a nickname unique
+        .then(
+            value.str.extract_all(r"^\pL{3,}(?:_+$|[0-9]+_*$)")
+            .list.eval(stem)
+            .list.filter(~is_listed(pl.element(), "ordinary"))
+        )
         .when(kind == "ADDRESS")  # a street's own name, and not its town or the word "street"
         .then(value.str.extract_all(r"\pL{5,}").list.filter(~pl.element().is_in(lexicon()["word"].implode())))
         .when(kind.is_in(["EMAIL", "HANDLE"]))

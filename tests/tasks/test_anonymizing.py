@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -223,3 +224,15 @@ def test_speakers_with_similar_names_stay_apart():
     (record,) = anonymized([{"turns": [{"speaker": speaker, "text": text} for speaker, text in lines]}])
     assert [turn["speaker"] for turn in record["turns"]] == ["<NAME_1>", "<NAME_2>", "<NAME_3>"]
     assert record["turns"][2]["text"] == "<NAME_1>: is that you?"
+
+
+def test_a_nickname_goes_also_without_what_made_it_unique():
+    said = [("DrZeus_", "hi"), ("quorx416", "hi"), ("user12", "DrZeus, quorx: is there a user manual?")]
+    (record,) = anonymized([{"turns": [{"speaker": speaker, "text": text} for speaker, text in said]}])
+    assert record["turns"][2]["text"] == "<NAME_1>, <NAME_2>: is there a user manual?"
+
+
+def test_no_two_speakers_get_the_same_invented_name():
+    names = ["zq" + "".join(letters) for letters in product("abcdefghi", repeat=3)]
+    (record,) = anonymized([{"turns": [{"speaker": name, "text": "hi"} for name in names]}], invent=True)
+    assert len({turn["speaker"] for turn in record["turns"]}) == len(names)
