@@ -4,12 +4,15 @@ import csv
 import gzip
 import json
 import random
-from collections.abc import Iterator
-from itertools import groupby
+import re
+from collections.abc import Callable, Iterator
+from itertools import groupby, pairwise, starmap
 from pathlib import Path
 from typing import Any
 
-from dialoguebert.data_contracts.dialogue import Record
+from dialoguebert.data_contracts.config import ReadConfig
+from dialoguebert.data_contracts.dialogue import Record, to_records
+from dialoguebert.tasks.reading.reader import Reader, readable_sources
 
 
 def unzipped(path: Path) -> Any:
@@ -37,21 +40,87 @@ def clinc150(data: Path, split: str) -> Iterator[list[Record]]:
         yield [said(text, intent=intent)]
 
 
+def sgd(data: Path, split: str, labels: Callable[[Record, Record], Record] = lambda *_: {}) -> list[list[Record]]:
+    """`labels` gives those of a customer's turn, from the turn before it and from itself."""
+
+    def turn(before: Record, given: Record) -> Record:
+        if given["speaker"] != "USER":
+            return {"role": "agent", "text": given["utterance"]}
+        return said(given["utterance"], **labels(before, given))
+
+    dialogues = (each["turns"] for path in sorted(data.glob(f"sgd/{split}/dialogues_*.gz")) for each in unzipped(path))
+    return [[*starmap(turn, pairwise([{"frames": []}, *turns]))] for turns in dialogues]
+
+
 def sgd_intent(data: Path, split: str) -> Iterator[list[Record]]:
     """1,000 and 400 dialogues, with the active intent. Dev keeps to the intents that training has."""
 
-    def turn(given: Record) -> Record:
-        if given["speaker"] != "USER":
-            return {"role": "agent", "text": given["utterance"]}
+    def intent(_: Record, given: Record) -> Record:
         frame, *others = given["frames"]
-        return said(given["utterance"], **{} if others else {"intent": frame["state"]["active_intent"]})
+        return {} if others else {"intent": frame["state"]["active_intent"]}
 
-    files = sorted(data.glob(f"sgd/{split}/dialogues_*.json.gz"))
-    dialogues = [[*map(turn, each["turns"])] for path in files for each in unzipped(path)]
+    dialogues = sgd(data, split, intent)
     if split != "train":
         taught = {each.get("intent") for turns in sgd_intent(data, "train") for each in turns}
         dialogues = [turns for turns in dialogues if {each.get("intent") for each in turns} <= taught]
     yield from random.Random(0).sample(dialogues, 1000 if split == "train" else 400)
+
+
+def sgd_outcome(data: Path, split: str) -> list[list[Record]]:
+    """500 dialogues, labelled from the customer's acts. "No" to "Anything else?" rejects nothing."""
+
+    def outcome(*turns: Record) -> Record:
+        before, acts = ({each["act"] for frame in turn["frames"] for each in frame["actions"]} for turn in turns)
+        rejects = acts & {"NEGATE_INTENT", "REQUEST_ALTS"} or ("NEGATE" in acts and "REQ_MORE" not in before)
+        return {
+            "outcome": "reject" if rejects else "accept" if acts & {"AFFIRM", "AFFIRM_INTENT", "SELECT"} else "none"
+        }
+
+    return random.Random(0).sample(sgd(data, split, outcome), 500)
+
+
+def question(turns: list[Record], reply: Record, pool: list[str], size: int, rng: random.Random) -> Record:
+    """The reply is left out of one question in five."""
+    options = [each for each in rng.sample(pool, size + 1) if each != reply["text"]][:size]
+    answer = None if rng.random() < 0.2 else rng.randrange(size)
+    candidates = [reply if place == answer else reply | {"text": text} for place, text in enumerate(options)]
+    return {"turns": turns, "candidates": candidates, "answer": answer}
+
+
+def sgd_response(data: Path, split: str) -> Iterator[list[Record] | Record]:
+    """Plain dialogues to train on, and 1,000 questions about an agent's next turn."""
+    dialogues, rng = sgd(data, split), random.Random(0)
+    if split == "train":
+        yield from dialogues
+        return
+    pool = sorted({turn["text"] for turns in dialogues for turn in turns[1::2]})
+    for turns in random.Random(0).sample(dialogues, 1000):
+        place = rng.randrange(1, len(turns), 2)
+        yield question(turns[:place], turns[place], pool, 100, rng)
+
+
+def irc_threads(data: Path, split: str) -> Iterator[list[Record]]:
+    """The split `channel-two` is from another channel than #ubuntu."""
+    for source in readable_sources([str(data / "irc-disentanglement" / split / "*.ascii.txt")]):
+        yield from (record["turns"] for table in Reader(source, ReadConfig()) for record in to_records(table))
+
+
+def irc_response(data: Path, split: str) -> Iterator[Record]:
+    """50 lines of the channel and who speaks next. The candidates have lost their opening address."""
+    replies = [
+        (
+            turns[max(0, place - 50) : place],
+            {"speaker": turn["speaker"], "text": re.sub(r"^\S+[:,]\s+", "", turn["text"])},
+        )
+        for turns in irc_threads(data, split)
+        for place, turn in enumerate(turns)
+        if turn.get("speaker") and turn["text"] and any(0 < place - each <= 50 for each in turn.get("reply_to", ()))
+    ]
+    pool, rng = sorted({reply["text"] for _, reply in replies}), random.Random(0)
+    rng.shuffle(replies)
+    count, size = (20_000, 10) if split == "train" else (1000, 100)
+    for turns, reply in replies[:count]:
+        yield question([turn | {"reply_to": None} for turn in turns], reply, pool, size, rng)
 
 
 def multidogo(data: Path, split: str) -> Iterator[list[Record]]:
@@ -112,12 +181,16 @@ def cped(data: Path, split: str) -> Iterator[list[Record]]:
 
 SETS = {
     read.__name__.replace("_", "-"): read
-    for read in (banking77, clinc150, sgd_intent, multidogo, restaurants8k, meld, cped)
+    for read in (
+        *(banking77, clinc150, sgd_intent, multidogo, restaurants8k, meld, cped),
+        *(sgd_response, irc_response, sgd_outcome, irc_threads),
+    )
 }
 
 
 def write_split(data: Path, name: str, split: str, folder: Path) -> Path:
-    lines = (json.dumps({"id": f"{split}-{n}", "turns": turns}) for n, turns in enumerate(SETS[name](data, split)))
+    records = (each if isinstance(each, dict) else {"turns": each} for each in SETS[name](data, split))
+    lines = (json.dumps({"id": f"{split}-{n}", **record}) for n, record in enumerate(records))
     path = folder / f"{name}.{split}.jsonl"
     path.write_text("".join(line + "\n" for line in lines), encoding="utf-8")
     return path

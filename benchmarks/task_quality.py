@@ -19,6 +19,7 @@ ROWS = [
     *(f"{name}:intent" for name in ("banking77", "clinc150", "sgd-intent", "multidogo")),
     *("meld:emotion", "cped:emotion:finetune.minutes=8", "multidogo:entities", "restaurants8k:entities"),
     "restaurants8k:entities:anonymize.enabled=false",
+    *("sgd-response:response", "irc-response:response", "sgd-outcome:outcome", "irc-threads:threads"),
 ]
 ABSTAIN = "0.02"
 
@@ -46,6 +47,9 @@ def train_row(data: Path, row: str, folder: Path) -> Trained:
     if name == "clinc150":
         print(f"with --abstain {ABSTAIN}, and the out-of-scope questions:")
         show(command("evaluate", model, dev, write_split(data, name, "oos_val", folder), "--abstain", ABSTAIN))
+    if name == "irc-threads":
+        print("on another channel:")
+        show(command("evaluate", model, write_split(data, name, "channel-two", folder)))
     return trained
 
 

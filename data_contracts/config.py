@@ -20,12 +20,14 @@ from pydantic import (
 
 from dialoguebert.data_contracts.dialogue import Role
 from dialoguebert.data_contracts.errors import suggestion
-from dialoguebert.data_contracts.recipes import DEFAULT_WEIGHTS, RECIPES, RecipeName
+from dialoguebert.data_contracts.recipes import DEFAULT_WEIGHTS, RECIPES, TASK_RECIPES, RecipeName
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Locations = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Name = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
 Pooling = Literal["cnn", "cls", "mean"]
+System = Literal["default", "dstc8"]
+Ensemble = Literal["best", "probabilities", "vote", "weights"]
 Size = Literal["tiny", "small", "base"]
 
 
@@ -227,7 +229,11 @@ class FinetuneConfig(TrainingConfig):
     patience: NonNegativeInt = 3
     """Training winds down after so many of its ten looks at dev bring no gain. 0 turns that off."""
     seeds: PositiveInt = 1
-    """Trains so many models, reports their spread, and keeps the best on dev."""
+    """Trains so many models, and reports their spread."""
+    ensemble: Ensemble = "best"
+    """What to keep of those: the `best` on dev, or their mean `probabilities`, `vote` (`threads`) or mean `weights`."""
+    system: System = "default"
+    """For `response`, `outcome` and `threads`: ours, or the `dstc8` paper's. `recipe: dstc8` adds its schedule."""
     balance: Share = 0.3
     """For `intent` and `emotion`: from 0, where a common label wins a doubt, to 1, where all count the same."""
     look_ahead: bool = False
@@ -240,6 +246,22 @@ class FinetuneConfig(TrainingConfig):
     """Whether to keep the weights that did best on dev, rather than the last."""
     negatives: NonNegativeInt = 32
     """For `response`: wrong replies drawn for each step, beside the other replies in its batch."""
+    hard_negatives: Share = 0.5
+    """For `response`: the share of wrong replies that are drawn to look like a right one."""
+    speaker_filter: bool = True
+    """For `response` in a group chat: whether a candidate is judged on the turns from and to its speaker."""
+    switch: bool = True
+    """For `response`: whether the encoder is told which side says each turn."""
+    decision_weight: PositiveFloat = 1.0
+    """For `outcome`: how much more `accept` and `reject` count in the loss than `none`."""
+    paraphrases: Path | None = None
+    """A file of dialogues whose turns each mean the same. A reworded copy of the training data is learned too."""
+    word_vectors: list[Path] = []
+    """For the `dstc8` system of `outcome`: GloVe or Word2Vec text files. Without them, vectors are learned."""
+    reach: Annotated[int, Field(ge=1, le=256)] = 64
+    """For `threads`: how many turns back a parent may lie."""
+    structure: bool = True
+    """For `threads`: whether speakers, addressees and times are used beside the text."""
 
     @model_validator(mode="after")
     def refuse_what_cannot_work(self) -> Self:
@@ -257,6 +279,18 @@ class TaskConfig(FinetuneConfig):
     """The files that choose the best step. By default, a tenth of `train`."""
     test: Locations = []
     """The files to report scores on. By default, another tenth of `train`."""
+
+    @model_validator(mode="after")
+    def refuse_a_vote_on_scores(self) -> Self:
+        if self.ensemble == "vote" and self.kind != "threads":
+            raise ValueError("only `threads` models can `vote`. Use `ensemble: probabilities`.")
+        if self.ensemble != "best" and self.seeds < 2:
+            raise ValueError("an `ensemble` needs `seeds` of 2 or more.")
+        return self
+
+    @property
+    def side_files(self) -> list[Path]:
+        return [*self.word_vectors, *filter(None, [self.paraphrases])]
 
 
 class AblateConfig(Section):
@@ -313,8 +347,11 @@ class Config(Section):
         if not isinstance(given, dict) or not isinstance(given.get("tasks"), dict):
             return given
         shared = given.get("finetune") if isinstance(given.get("finetune"), dict) else {}
+        published = TASK_RECIPES.get(str(given.get("recipe")), {})
         tasks = {
-            name: {"kind": name, **(shared or {}), **task} if isinstance(task, dict) else task
+            name: {"kind": name, **published.get(str(task.get("kind") or name), {}), **(shared or {}), **task}
+            if isinstance(task, dict)
+            else task
             for name, task in given["tasks"].items()
         }
         return {**given, "tasks": tasks}

@@ -8,10 +8,11 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from dialoguebert.data_contracts.config import Config
+from dialoguebert.data_contracts.config import Config, TaskConfig
 from dialoguebert.data_contracts.errors import UserError
 
 SPLITS = ("train", "dev", "test")
+TASK_FILES = frozenset({*SPLITS, "paraphrases", "word_vectors"})
 
 
 class UniqueKeyLoader(yaml.SafeLoader):
@@ -86,14 +87,16 @@ def anchored(config: Config, folder: Path) -> Config:
     def located(locations: list[str]) -> list[str]:
         return [locate(location, folder) for location in locations]
 
-    tasks = {
-        name: task.model_copy(update={split: located(getattr(task, split)) for split in SPLITS})
-        for name, task in config.tasks.items()
-    }
+    def path(given: Path | None) -> Path | None:
+        return given and Path(locate(str(given), folder))
+
+    def files(task: TaskConfig) -> dict[str, Any]:
+        side_files = {"paraphrases": path(task.paraphrases), "word_vectors": [*map(path, task.word_vectors)]}
+        return {split: located(getattr(task, split)) for split in SPLITS} | side_files
+
+    tasks = {name: task.model_copy(update=files(task)) for name, task in config.tasks.items()}
     source = config.encoder.source
     encoder = config.encoder.model_copy(update={"source": locate_encoder(source, folder) if source else None})
-    workdir = Path(locate(str(config.workdir), folder))
-    hostfile = config.pretrain.hostfile
-    pretrain = config.pretrain.model_copy(update={"hostfile": hostfile and Path(locate(str(hostfile), folder))})
+    pretrain = config.pretrain.model_copy(update={"hostfile": path(config.pretrain.hostfile)})
     sections = {"tasks": tasks, "encoder": encoder, "pretrain": pretrain}
-    return config.model_copy(update={"workdir": workdir, "corpus": located(config.corpus), **sections})
+    return config.model_copy(update={"workdir": path(config.workdir), "corpus": located(config.corpus), **sections})

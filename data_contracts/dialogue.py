@@ -55,6 +55,8 @@ SCHEMA = pa.schema(
         "candidates": pa.list_(TURN),
         "answer": pa.int32(),
         "scores": pa.list_(pa.float64()),
+        "solved": pa.bool_(),
+        "solved_at": pa.int32(),
     },
     metadata={FORMAT_KEY: str(FORMAT)},
 )
@@ -153,7 +155,7 @@ def from_records(records: Iterable[Mapping[str, Any]]) -> pa.Table:
 
     def dialogue(number: int, record: Mapping[str, Any]) -> Record:
         lists = {key: [turn(fields) for fields in record[key]] for key in ("turns", "candidates") if record.get(key)}
-        return {**record, "id": str(record.get("id", number)), **lists}
+        return {**record, "id": str(record.get("id", number)), **lists, "solved": None, "solved_at": None}
 
     try:
         table = pa.Table.from_pylist([dialogue(*numbered) for numbered in enumerate(records)], SCHEMA)
@@ -164,7 +166,7 @@ def from_records(records: Iterable[Mapping[str, Any]]) -> pa.Table:
 
 
 def to_records(dialogues: pa.Table) -> list[Record]:
-    """The JSON Lines form, which leaves out null fields, except an `answer` that says "none of these"."""
+    """The JSON Lines form, which leaves out null fields, except `answer` and `solved_at`, where null says something."""
 
     def filled(fields: Record) -> Record:
         given = {key: value for key, value in fields.items() if value is not None}
@@ -176,4 +178,6 @@ def to_records(dialogues: pa.Table) -> list[Record]:
         if "candidates" in record:
             record["candidates"] = [filled(turn) for turn in record["candidates"]]
             record.setdefault("answer", None)
+        if "solved" in record:
+            record.setdefault("solved_at", None)
     return records

@@ -42,3 +42,25 @@ RECIPES: dict[str, Settings] = {
         "pretrain": {"objectives": {"mlm": 1.0, "res_sel": 1.0}, "look_ahead": True},
     },
 }
+
+TASK_RECIPES: dict[str, Settings] = {
+    "dstc8": {  # a `response` batch counts contexts, each with a right and a wrong reply
+        "response": {
+            "system": "dstc8",
+            "learning_rate": 1e-5,
+            "batch_size": 16,
+            "epochs": 30,
+            "max_tokens": 320,
+            "hard_negatives": 0,
+        },
+        "outcome": {
+            "system": "dstc8",
+            "learning_rate": 1e-3,
+            "batch_size": 200,
+            "epochs": 60,
+            "decision_weight": 2,
+            "look_ahead": True,
+        },
+        "threads": {"system": "dstc8", "learning_rate": 2e-5, "batch_size": 4, "max_tokens": 100, "reach": 49},
+    }
+}

@@ -125,7 +125,8 @@ class DialogueEncoder(nn.Module):
     def inference_batches(self, tokens: Ints) -> list[Ints]:
         return batches_by_tokens(tokens, GPU_BATCH_TOKENS if self.roles.weight.is_cuda else CPU_BATCH_TOKENS)
 
-    def forward(self, packed: Packed) -> Tensor:  # [tokens, hidden]
+    def forward(self, packed: Packed, extra: Tensor | None = None) -> Tensor:  # [tokens, hidden]
+        """`extra` is added to the embeddings."""
         like = self.roles.weight
         # The backbone adds the position embeddings and normalises the sum.
         embeddings = (
@@ -134,7 +135,7 @@ class DialogueEncoder(nn.Module):
             + self.turns(on_device(np.minimum(packed.turn_ids, TURN_IDS - 1), like))
         )
         output = self.backbone(
-            inputs_embeds=embeddings.unsqueeze(0),
+            inputs_embeds=(embeddings if extra is None else embeddings + extra).unsqueeze(0),
             position_ids=on_device(packed.position_ids + self.first_position, like).unsqueeze(0),
             layout=(attention.block_mask if self.block_sparse else attention.Stacks.of)(packed, like),
         )

@@ -12,11 +12,12 @@ from torch import Tensor
 
 from dialoguebert.data_contracts.dialogue import checked
 from dialoguebert.models.encoder import DialogueEncoder
-from dialoguebert.models.evaluation import evaluate_predictions
-from dialoguebert.models.folders import DEV_EVALUATION, ModelInfo
+from dialoguebert.models.folders import ModelInfo
 from dialoguebert.models.hardware import tune_for_inference
-from dialoguebert.models.kinds.kind import Kind, Negatives, kind_named
+from dialoguebert.models.kinds.kind import Kind, kind_named
+from dialoguebert.models.kinds.negatives import Negatives
 from dialoguebert.models.packing import batches_by_tokens
+from dialoguebert.models.saving import save_calibrated
 from dialoguebert.models.shuffling import epoch_batch
 from dialoguebert.models.tokenizer import DialogueTokenizer
 from dialoguebert.models.training.jobs import FinetuneJob
@@ -26,7 +27,6 @@ FEWEST_BATCHES = 8
 """In an epoch, so that a small set still gets enough steps."""
 VALIDATIONS = 10
 VALIDATION_TOKENS, VALIDATION_BATCH = 25_000, 4096
-HEAD_RATE = 10
 USUAL_TOKENS, USUAL_WIDTH, USUAL_RATE = 150_000, 384, 1.5e-4
 """About 10,000 turns and MiniLM, which the defaults scale from."""
 
@@ -43,18 +43,21 @@ class Finetuning(Program):
     def __init__(self, job: FinetuneJob) -> None:
         self.job, settings = job, job.settings
         self.train, self.dev = (checked(pq.read_table(path), path) for path in (job.train, job.dev))
-        kind = kind_named(settings.kind)
+        kind = kind_named(settings.kind, settings.system)
+        if settings.ensemble == "weights":  # a mean of weights makes sense only from a shared start
+            torch.manual_seed(0)
         head = kind.settings_for(self.train, settings)
         pooling = job.encoder.pooling or ("mean" if job.start else None)
         encoder = DialogueEncoder.create(
             job.encoder.model_copy(update={"pooling": pooling}), DialogueTokenizer(job.tokenizer), job.start
         )
         self.module = kind(encoder, settings.max_tokens, head).to("cuda" if torch.cuda.is_available() else "cpu")
-        self.module.eval().prime(self.train)
+        self.module.eval().prime(self.train, settings)
         if job.start:
             encoder.backbone.get_input_embeddings().requires_grad_(False)
-        pool = pq.read_table(job.negatives)["text"].combine_chunks() if job.negatives else None
-        self.examples = self.module.examples(self.train, Negatives(pool, settings.negatives) if pool else None)
+        pool = pq.read_table(job.negatives) if job.negatives else None
+        negatives = Negatives(pool, settings.negatives, settings.hard_negatives) if pool else None
+        self.examples = self.module.examples(self.train, negatives)
 
         count, tokens = len(self.examples.tokens), int(self.examples.tokens.sum())
         usual = max(1, min(round(kind.batch_tokens * count / tokens), count // FEWEST_BATCHES))
@@ -64,13 +67,13 @@ class Finetuning(Program):
         self.plan = Plan(
             settings,
             steps,
-            settings.learning_rate or USUAL_RATE * (USUAL_WIDTH / encoder.width) ** 2,
+            settings.learning_rate or kind.learning_rate or USUAL_RATE * (USUAL_WIDTH / encoder.width) ** 2,
             job.seed,
             validate_every=math.ceil(steps / VALIDATIONS),
             keep_best=settings.keep_best,
             patience=settings.patience,
             seconds=settings.minutes and 60 * settings.minutes,
-            head_rate=HEAD_RATE,
+            head_rate=kind.head_rate,
         )
 
     def batch(self, number: int) -> Work:
@@ -91,18 +94,14 @@ class Finetuning(Program):
         kind.load_state_dict(weights)
         tune_for_inference(kind.encoder)
         kind.save_baselines(self.train, folder)
-        dev = kind.questions(self.dev)
-        evaluation = evaluate_predictions(kind, dev, kind.calibrate(dev), folder) if len(dev) else None
+        settings = self.job.settings
         info = ModelInfo(
             pooling=kind.encoder.info.pooling,
             max_tokens=kind.packer.max_tokens,
             causal=kind.causal,
-            kind=self.job.settings.kind,
-            head=kind.settings,
+            kind=settings.kind,
+            system=settings.system,
         )
-        kind.encoder.save(folder, weights, info)
-        if evaluation:  # a model folder gets passed around, so it quotes no dialogue
-            (folder / DEV_EVALUATION).write_text(evaluation.model_dump_json(exclude={"mistakes"}), encoding="utf-8")
+        scores = save_calibrated(kind, weights, info, self.dev, folder)
         chosen = {"batch_size": self.batch_size, "learning_rate": self.plan.learning_rate}
-        scores = {"dev": evaluation.scores, "unseen_labels": evaluation.unseen_labels} if evaluation else {"dev": {}}
         return {"examples": len(self.examples.tokens), **chosen, **kind.notes(self.train), **scores}

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from dialoguebert.data_contracts.config import Pooling
+from dialoguebert.data_contracts.config import Pooling, System
 from dialoguebert.data_contracts.errors import UserError, require_format
 from dialoguebert.data_contracts.evaluation import Evaluation
 from dialoguebert.models.tokenizer import FILES as TOKENIZER_FILES
@@ -15,6 +15,7 @@ from dialoguebert.models.tokenizer import FILES as TOKENIZER_FILES
 FORMAT = 1
 CONFIG, BACKBONE, ADDITIONS = "config.json", "model.safetensors", "dialoguebert.safetensors"
 BASELINES, DEV_EVALUATION, TRAINED_ON = "baselines.safetensors", "dev.json", "trained_on.parquet"
+MEMBERS = "members"
 WEIGHT_FILES = (CONFIG, BACKBONE, ADDITIONS)
 VOCABULARY_FILES = (*TOKENIZER_FILES, "vocab.txt", "vocab.json", "merges.txt", "special_tokens_map.json")
 BACKBONES = ("bert", "roberta", "xlm-roberta", "distilbert", "modernbert")
@@ -30,6 +31,10 @@ class ModelInfo(BaseModel, frozen=True):
     """Whether it was trained with later turns hidden from earlier ones."""
     kind: str | None = None
     """The task kind; an encoder that is not fine-tuned has none."""
+    system: System = "default"
+    peers: int = 0
+    """The other members of an ensemble, which lie in numbered folders under `members`."""
+    votes: bool = False
     head: dict[str, Any] = {}
     """The kind's own settings, such as its labels."""
 

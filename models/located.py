@@ -62,8 +62,8 @@ def by_character(
     parted: list[tuple[int, int, int]] = []
     for token, start, end in tokens:
         places = [n for n in range(start, end) if not text[n].isspace()] if UNSPACED.search(text, start, end) else []
-        singles = [(tokenizer.backend.token_to_id(text[n]), n, n + 1) for n in places]
-        parted += singles if singles and all(single is not None for single, _, _ in singles) else [(token, start, end)]
+        singles = [(single, n, n + 1) for n in places if (single := tokenizer.backend.token_to_id(text[n])) is not None]
+        parted += singles if singles and len(singles) == len(places) else [(token, start, end)]
     return parted
 
 

@@ -50,6 +50,8 @@ class Decisions(Comparison):
     confidence: Floats  # 0 where there is none
     spans: Ints | None = None  # [rows, 2], where a place is part of a turn
     out_of_scope: int | None = None
+    background: int | None = None
+    """A label that says "nothing here", and so takes no part in precision, recall and micro F1."""
 
     @property
     def right(self) -> Flags:
@@ -64,13 +66,14 @@ class Decisions(Comparison):
     def shares(self, weights: Floats) -> dict[str, float]:
         """Macro F1 averages over the labels that are true somewhere."""
         hits, true, predicted = self.counts(weights)
-        f1, recall = ratio(2 * hits, true + predicted), ratio(hits.sum(), true.sum())
+        f1, counted = ratio(2 * hits, true + predicted), np.arange(len(hits)) != self.background
+        found, wanted, given = (each[counted].sum() for each in (hits, true, predicted))
         flawless = np.bincount(self.dialogue[~self.right], minlength=self.dialogue_count) == 0
         shares = {
-            "accuracy": recall,
-            "recall": recall,
-            "precision": ratio(hits.sum(), predicted.sum()),
-            "micro_f1": ratio(2 * hits.sum(), true.sum() + predicted.sum()),
+            "accuracy": ratio(hits.sum(), true.sum()),
+            "recall": ratio(found, wanted),
+            "precision": ratio(found, given),
+            "micro_f1": ratio(2 * found, wanted + given),
             "macro_f1": ratio(f1.sum(), np.count_nonzero(true)),
             "weighted_f1": ratio((f1 * true).sum(), true.sum()),
             "dialogue_accuracy": ratio((weights * flawless).sum(), weights.sum()),
@@ -101,6 +104,7 @@ class Rankings(Comparison):
         answerable = (weights * np.isfinite(self.ranks)).sum()
         earned: dict[str, Any] = {**{f"recall_at_{k}": self.ranks <= k for k in (1, 5, 10)}, "mrr": 1 / self.ranks}
         shares = {name: float(ratio((weights * each).sum(), answerable)) for name, each in earned.items()}
+        shares["dstc8"] = (shares["recall_at_10"] + shares["mrr"]) / 2
         return shares | {"accuracy": float(np.average(self.right, weights=weights))}
 
 

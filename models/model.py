@@ -1,6 +1,7 @@
 """A saved model, ready to use."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -17,9 +18,10 @@ from dialoguebert.data_contracts.evaluation import Evaluation
 from dialoguebert.models.embedding import embed
 from dialoguebert.models.encoder import DialogueEncoder
 from dialoguebert.models.evaluation import Redact, evaluate_predictions
-from dialoguebert.models.folders import ADDITIONS, ModelInfo, read_info
+from dialoguebert.models.folders import ADDITIONS, MEMBERS, ModelInfo, read_info
 from dialoguebert.models.hardware import tune_for_inference
 from dialoguebert.models.kinds.kind import Kind, kind_named
+from dialoguebert.models.suggesting import Suggester
 from dialoguebert.models.tokenizer import DialogueTokenizer
 
 Dialogues = Iterable[Mapping[str, Any] | str]
@@ -33,17 +35,10 @@ class Model:
     @classmethod
     def load(cls, location: str | PathLike[str], device: str | None = None, *, abstain: float = 0.0) -> Self:
         folder = Path(location)
-        info = read_info(folder)
-        if not info:
+        if not read_info(folder):
             raise UserError(f"{folder} was not saved by dialoguebert. Give it to `dialoguebert finetune --encoder`.")
-        encoder = DialogueEncoder.load(folder, DialogueTokenizer(folder), info)
-        head = None
-        if info.kind:
-            head = kind_named(info.kind)(encoder, info.max_tokens, info.head)
-            head.load_state_dict(head.state_dict() | load_file(folder / ADDITIONS))
-        (head or encoder).to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
-        tune_for_inference(encoder)
-        model = cls(encoder, head, folder.absolute())
+        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        model = cls(*load_weights(folder, DialogueTokenizer(folder), device), folder.absolute())
         if abstain:
             model.kind.abstain(abstain)
         return model
@@ -60,11 +55,11 @@ class Model:
 
     def predict(self, dialogues: Dialogues) -> list[Record]:
         """Copies of the dialogues, with this model's labels filled in."""
-        records = as_records(dialogues)
-        if not records:
-            return []
-        predicted = to_records(self.kind.predict(from_records(records)))
-        return [with_own_keys(record, prediction) for record, prediction in zip(records, predicted, strict=True)]
+        return filled_in(self.kind.predict, dialogues)
+
+    def suggester(self, replies: Iterable[str], count: int = 5) -> Callable[[Dialogues], list[Record]]:
+        """Encodes a bank of replies once. The result gives dialogues their best few, as `candidates` with `scores`."""
+        return partial(filled_in, Suggester(self.kind, replies, count))
 
     def evaluate(self, dialogues: Dialogues | pa.Table, redact: Redact | None = None) -> Evaluation:
         """Scores on labelled dialogues, beside the baselines, with the errors behind them."""
@@ -80,8 +75,28 @@ class Model:
         return embed(self.encoder, table) if len(table) else np.empty((0, self.encoder.width), np.float32)
 
 
+def load_weights(folder: Path, tokenizer: DialogueTokenizer, device: str) -> tuple[DialogueEncoder, Kind | None]:
+    info = read_info(folder)
+    assert info
+    encoder, head = DialogueEncoder.load(folder, tokenizer, info), None
+    if info.kind:
+        head = kind_named(info.kind, info.system)(encoder, info.max_tokens, info.head)
+        head.load_state_dict(head.state_dict() | load_file(folder / ADDITIONS))
+        peers = (load_weights(folder / MEMBERS / str(n), tokenizer, device)[1] for n in range(1, info.peers + 1))
+        head.peers, head.votes = [peer for peer in peers if peer], info.votes
+    (head or encoder).to(device).eval()
+    tune_for_inference(encoder)
+    return encoder, head
+
+
 def as_table(dialogues: Dialogues | pa.Table) -> pa.Table:
     return dialogues if isinstance(dialogues, pa.Table) else from_records(as_records(dialogues))
+
+
+def filled_in(fill: Callable[[pa.Table], pa.Table], dialogues: Dialogues) -> list[Record]:
+    records = as_records(dialogues)
+    predicted = to_records(fill(from_records(records))) if records else []
+    return [with_own_keys(record, prediction) for record, prediction in zip(records, predicted, strict=True)]
 
 
 def as_records(dialogues: Dialogues) -> list[Mapping[str, Any]]:

@@ -66,6 +66,10 @@ class Windows:
     def __getitem__(self, which: Ints) -> Self:
         return type(self)(self.first[which], self.fresh[which], self.end[which], self.tokens[which])
 
+    @classmethod
+    def joined(cls, *parts: Self) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
 
 @dataclass(frozen=True)
 class Packer:
@@ -80,13 +84,20 @@ class Packer:
         return np.minimum(dialogues.turn_lengths, self.max_turn_tokens) + 1
 
     def pack(
-        self, dialogues: Tokenized, turns: Ints, sequence_slots: Ints, *, causal: bool = False, room: Ints | None = None
+        self,
+        dialogues: Tokenized,
+        turns: Ints,
+        sequence_slots: Ints,
+        *,
+        causal: bool = False,
+        room: Ints | None = None,
+        roles: Ints | None = None,
     ) -> Packed:
         """Fills each slot with the turn that `turns` names, clipped to its `room`; `sequence_slots` groups them."""
         lengths = np.minimum(dialogues.turn_lengths[turns], self.max_turn_tokens if room is None else room)
         opens = (places(sequence_slots) == 0).astype(np.int64)
         slot_offsets = offsets_of(opens + lengths + 1)
-        roles = dialogues.roles[turns]
+        roles = dialogues.roles[turns] if roles is None else roles
         text_starts = slot_offsets[:-1] + opens + self.markers.leading
         text = ranges(text_starts, lengths)
 

@@ -1,5 +1,6 @@
 """Dialogues as token ids, in flat arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -52,6 +53,12 @@ class Tokenized:
         starts = self.turn_offsets[turns] + self.turn_lengths[turns] * places(offsets) // counts[turns]
         edges = np.append(starts, len(self.tokens))
         return Pieces(self.tokens, edges, self.roles[turns], offsets[self.dialogue_offsets], turns)
+
+    @staticmethod
+    def joined(parts: "Sequence[Tokenized]") -> "Tokenized":
+        columns = [(part.tokens, part.turn_lengths, part.roles, np.diff(part.dialogue_offsets)) for part in parts]
+        tokens, turn_lengths, roles, dialogue_lengths = map(np.concatenate, zip(*columns, strict=True))
+        return Tokenized(tokens, offsets_of(turn_lengths), roles, offsets_of(dialogue_lengths))
 
     @classmethod
     def from_arrow(cls, encoded: pa.Table) -> Self:

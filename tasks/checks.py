@@ -1,6 +1,6 @@
 """What can be found wrong with a config before any work starts."""
 
-from dialoguebert.data_contracts.config import Config
+from dialoguebert.data_contracts.config import Config, TaskConfig
 from dialoguebert.data_contracts.config_file import SPLITS
 from dialoguebert.data_contracts.errors import UserError, suggestion
 from dialoguebert.models.folders import locate_checkpoint
@@ -22,6 +22,7 @@ def check_config(config: Config) -> None:
     cluster_for(config.pretrain)
     for name, task in config.tasks.items():
         check_task(name, task.kind)
+        check_side_files(task)
     if config.workdir.exists() and not config.workdir.is_dir():
         raise UserError(f"`workdir` must be a folder, and {config.workdir} is a file.")
     Anonymizer(config.anonymize)
@@ -34,6 +35,12 @@ def check_config(config: Config) -> None:
 def check_task(name: str, kind: str) -> None:
     if kind not in KINDS:
         raise UserError(f"Task `{name}`: there is no task kind `{kind}`. {suggestion(kind, KINDS)}")
+
+
+def check_side_files(task: TaskConfig) -> None:
+    for path in task.side_files:
+        if not path.is_file():
+            raise UserError(f"There is no file {path} to take paraphrases or word vectors from.")
 
 
 def stage_names(config: Config) -> list[str]:

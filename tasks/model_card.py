@@ -6,7 +6,7 @@ import yaml
 from jinja2 import Environment, StrictUndefined
 
 from dialoguebert.data_contracts.config import Config, TaskConfig
-from dialoguebert.data_contracts.config_file import SPLITS
+from dialoguebert.data_contracts.config_file import TASK_FILES
 from dialoguebert.data_contracts.manifest import Counts
 from dialoguebert.models.folders import read_dev_evaluation, read_info
 from dialoguebert.tasks.caching.stage import library_version
@@ -48,8 +48,8 @@ Dev also chose the weights and tuned the confidences, so new data may score lowe
 {% endfor %}
 {% if counts.seeds %}
 
-It is the best of {{ counts.seeds.scores | length }} seeds, whose `{{ counts.seeds.metric }}` was \
-{{ counts.seeds.mean }} with a standard deviation of {{ counts.seeds.deviation }}.
+It is {{ "the best" if task.ensemble == "best" else "an ensemble" }} of {{ counts.seeds.scores | length }} seeds, \
+whose `{{ counts.seeds.metric }}` was {{ counts.seeds.mean }} with a standard deviation of {{ counts.seeds.deviation }}.
 {% endif %}
 {% if taught %}
 
@@ -73,7 +73,7 @@ def write_card(folder: Path, config: Config, task: TaskConfig, origin: str, coun
     dev, info = read_dev_evaluation(folder), read_info(folder)
     assert info
     chosen = {name: counts[name] for name in ("steps", "batch_size", "learning_rate", "seed")}
-    settings = task.model_dump(mode="json", exclude={*SPLITS, "kind"}, exclude_none=True) | chosen
+    settings = task.model_dump(mode="json", exclude={*TASK_FILES, "kind"}, exclude_none=True) | chosen
     templates = Environment(trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined)
     templates.filters["text"] = as_markdown_text
     card = templates.from_string(CARD).render(

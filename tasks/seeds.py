@@ -1,4 +1,4 @@
-"""Training several times, to see how much of a score is luck."""
+"""Training several times, to see how much of a score is luck, or to join the models."""
 
 import json
 import shutil
@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean, stdev
 from typing import Any
+
+import pyarrow.parquet as pq
 
 from dialoguebert.data_contracts.manifest import Counts
 from dialoguebert.models.training.jobs import FinetuneJob
@@ -16,7 +18,7 @@ from dialoguebert.tasks.training import run_job
 
 
 def best_of_seeds(job: FinetuneJob, build: Build) -> Counts:
-    """Keeps the model that is best on dev. A retry goes on with the seeds that are not finished."""
+    """Keeps the model that is best on dev, or an ensemble. A retry goes on with the seeds that are not finished."""
     runs = {}
     for number in range(job.settings.seeds):
         scratch = build.scratch / f"seed-{number}"
@@ -31,10 +33,17 @@ def best_of_seeds(job: FinetuneJob, build: Build) -> Counts:
             partial.replace(result)
         runs[out] = json.loads(result.read_bytes())
     best = max(runs, key=lambda out: list(runs[out]["dev"].values())[:1])
-    for path in best.iterdir():
-        link(path, build.out / path.name)
-    scored = [counts["dev"] for counts in runs.values() if counts["dev"]]
-    return dict(runs[best]) | ({"seeds": spread(scored)} if len(scored) > 1 else {})
+    counts = dict(runs[best])
+    if (how := job.settings.ensemble) == "best":
+        for path in best.iterdir():
+            link(path, build.out / path.name)
+    else:
+        from dialoguebert.models.saving import save_ensemble  # a run with nothing to do should not wait for torch
+
+        members = sorted(runs, key=lambda out: out != best)
+        counts |= save_ensemble(members, how, pq.read_table(job.dev), build.out) | {"ensemble": how}
+    scored = [run["dev"] for run in runs.values() if run["dev"]]
+    return counts | ({"seeds": spread(scored)} if len(scored) > 1 else {})
 
 
 def spread(runs: Sequence[Mapping[str, float]]) -> dict[str, Any]:

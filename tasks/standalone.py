@@ -13,11 +13,13 @@ from dialoguebert.data_contracts.config import Config
 from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.data_contracts.evaluation import Evaluation
 from dialoguebert.data_contracts.manifest import Counts
-from dialoguebert.models.folders import ADDITIONS, BASELINES, DEV_EVALUATION, locate_checkpoint
+from dialoguebert.models.folders import ADDITIONS, BASELINES, DEV_EVALUATION, MEMBERS, locate_checkpoint
 from dialoguebert.models.kinds import KINDS
+from dialoguebert.models.kinds.replies import answers_in
 from dialoguebert.models.tokenizer import SENTENCEPIECE, adopt_tokenizer
 from dialoguebert.tasks.anonymizing.anonymizer import Anonymizer
 from dialoguebert.tasks.caching.stage import Build
+from dialoguebert.tasks.checks import check_side_files
 from dialoguebert.tasks.default_encoder import default_encoder
 from dialoguebert.tasks.display import progress_bar
 from dialoguebert.tasks.fingerprints import fingerprints
@@ -74,6 +76,18 @@ def embed_files(inputs: Inputs, model_folder: Path, out: Path) -> Counts:
     return dict(inputs.counts)
 
 
+def suggest_files(inputs: Inputs, bank: Inputs, model: "Model", count: int, out: Path) -> Counts:
+    """A reply that was written for one customer is offered to another, so it loses its personal values first."""
+    from dialoguebert.models.suggesting import Suggester
+
+    inputs.protect_from(out)
+    bank.protect_from(out)
+    anonymizer = Anonymizer(bank.config.anonymize)
+    masked = (anonymizer.apply(table, invent=False).dialogues for table in bank)
+    suggest = Suggester(model.kind, (text for table in masked for text in answers_in(table).to_pylist()), count)
+    return inputs.write(out, lambda tables: map(suggest, tables))
+
+
 def evaluate_files(locations: Sequence[str], config: Config, model: "Model") -> Evaluation:
     """Scores the text as it is, and quotes it with placeholders."""
     anonymizer = Anonymizer(config.anonymize)
@@ -101,6 +115,7 @@ def anonymize_files(inputs: Inputs, out: Path, invent: bool | None) -> Counts:
 def finetune_task(config: Config, name: str, out: Path) -> Counts:
     """Trains one task of the config into `out`, which is not touched until the model is finished."""
     task, anonymizer = config.tasks[name], Anonymizer(config.anonymize)
+    check_side_files(task)
     if out.exists() and not (out.is_dir() and ((out / ADDITIONS).exists() or not any(out.iterdir()))):
         raise UserError(f"{out} exists and is not a saved model. Give `--out` a new folder.")
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -134,6 +149,7 @@ def finetune_task(config: Config, name: str, out: Path) -> Counts:
         if out.exists():  # only the model's own files are replaced
             for optional in (SENTENCEPIECE, BASELINES, DEV_EVALUATION):
                 (out / optional).unlink(missing_ok=True)
+            shutil.rmtree(out / MEMBERS, ignore_errors=True)
             shutil.copytree(build.out, out, copy_function=shutil.move, dirs_exist_ok=True)
         else:
             build.out.rename(out)

@@ -72,7 +72,7 @@ def json_lines(dialogues: pa.Table) -> bytes:
     lines = (
         pl.struct(pl.all())
         .struct.json_encode()
-        .str.replace_all(f',"candidates":null,"answer":null|,"(?:{optional})":null', "")
+        .str.replace_all(f',"candidates":null,"answer":null|,"solved":null,"solved_at":null|,"(?:{optional})":null', "")
         .str.replace_all(rf'\{{"(?:{optional})":null,', "{")
     )
     encoded: bytes = pl.DataFrame(pa.table(columns)).select((lines + "\n").str.join().cast(pl.Binary)).item()

@@ -4,18 +4,19 @@ import json
 import shutil
 import subprocess
 import sys
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
 import dialoguebert
-from chats import CASES, DATA, HUB_MODEL, ROOT, needs_public_data, read, read_jsonl, write_jsonl
+from chats import CASES, DATA, HUB_MODEL, ROOT, dialogue, needs_public_data, read, read_jsonl, write_jsonl
 from dialoguebert.data_contracts.config_file import load_config
 from dialoguebert.data_contracts.dialogue import from_records, to_records
-from dialoguebert.demo.chats import generate_chats
+from dialoguebert.demo.chats import generate_channels, generate_chats
 from dialoguebert.models.kinds.replies import as_questions
+from dialoguebert.models.saving import save_ensemble
 
 
 def command(*arguments, cwd=None, fails=False):
@@ -35,6 +36,7 @@ STARTS = {
     "intent": ["--set", "encoder.size=tiny", "--set", "finetune.epochs=6"],
     "entities": ["--encoder", HUB_MODEL],
     "response": ["--encoder", HUB_MODEL],
+    "threads": ["--encoder", HUB_MODEL, "--set", "finetune.seeds=2", "--set", "finetune.ensemble=probabilities"],
 }
 
 
@@ -44,8 +46,11 @@ def train_once(tmp_path_factory):
     def train(kind):
         """The kind, a folder that was moved after training, dev questions, and the evaluation on them."""
         folder = tmp_path_factory.mktemp("finetuned")
-        write_jsonl(folder / "train.jsonl", generate_chats(200, seed=0, labelled=True))
-        dev = list(generate_chats(40, seed=1, labelled=True))
+        generate, count = (
+            (generate_channels, 40) if kind == "threads" else (partial(generate_chats, labelled=True), 200)
+        )
+        write_jsonl(folder / "train.jsonl", generate(count, seed=0))
+        dev = list(generate(count // 5, seed=1))
         if kind == "response":
             dev = to_records(as_questions(from_records(dev)))
             dev[0]["answer"] = None
@@ -65,8 +70,8 @@ def finetuned(request, train_once):
 
 def test_a_finetuned_model_has_learned(finetuned):
     kind, _, _, evaluation = finetuned
-    metric = {"intent": "accuracy", "entities": "micro_f1", "response": "recall_at_10"}[kind]
-    assert evaluation.scores[metric] > 50  # chance is 10 at most
+    metric = {"intent": "accuracy", "entities": "micro_f1", "response": "recall_at_10", "threads": "link_f1"}[kind]
+    assert evaluation.scores[metric] > 50  # chance is far lower
 
 
 def test_evaluate_counts_the_overlap_and_quotes_mistakes_without_personal_data(train_once, tmp_path):
@@ -122,6 +127,52 @@ def test_an_independent_scorer_agrees(finetuned, tmp_path):
     assert theirs == {metric: evaluation.scores[metric] for metric in theirs}
 
 
+def test_an_ensemble_is_one_folder_that_scores_as_it_did_on_dev(train_once, tmp_path):
+    _, model, dev, _ = train_once("threads")
+    assert len(dialoguebert.load(model).kind.peers) == 1
+    member, table = shutil.copytree(model / "members/1", tmp_path / "member"), from_records(read_jsonl(dev))
+    for path in model.glob("tokenizer*"):
+        shutil.copy(path, member)
+    for how, peers in (("vote", 1), ("weights", 0)):
+        counts = save_ensemble([member, member], how, table, tmp_path / how)
+        loaded = dialoguebert.load(tmp_path / how)
+        assert (len(loaded.kind.peers), loaded.kind.votes) == (peers, how == "vote")
+        assert loaded.evaluate(table).scores == counts["dev"] == dialoguebert.load(member).evaluate(table).scores
+
+
+def test_suggestions_come_from_the_banks_agents_without_personal_data(train_once, tmp_path):
+    _, model, dev, _ = train_once("response")
+    bank = write_jsonl(tmp_path / "bank.jsonl", [dialogue("hi", "I wrote to zoe@corp.io", "thanks", "Goodbye!")])
+    command("suggest", model, dev, "--bank", bank, "--out", tmp_path / "out.jsonl")
+    offered = {
+        frozenset(each["text"] for each in record["candidates"]) for record in read_jsonl(tmp_path / "out.jsonl")
+    }
+    assert offered == {frozenset({"I wrote to <EMAIL_1>", "Goodbye!"})}
+
+
+def test_the_papers_recipe_learns_outcomes_from_dstc8s_own_file(tmp_path):
+    def example(chat):
+        said = [{"speaker": turn["role"], "utterance": turn["text"]} for turn in chat["turns"]]
+        labels = [
+            {"label": turn["outcome"].title(), "position": place}
+            for place, turn in enumerate(chat["turns"])
+            if turn.get("outcome", "none") != "none"
+        ]
+        return {"example-id": chat["id"], "messages-so-far": said, "success-labels": labels}
+
+    (tmp_path / "advising.json").write_text(json.dumps([*map(example, generate_chats(100, seed=0, labelled=True))]))
+    (tmp_path / "same.csv").write_text("id,text\n1,Yes please.\n1,By all means.\n")
+    settings = ["recipe=dstc8", "encoder.size=tiny", "finetune={epochs: 5, batch_size: 8, paraphrases: same.csv}"]
+    options = [part for each in settings for part in ("--set", each)]
+    counts = json.loads(
+        command("finetune", "outcome", "--train", "advising.json", "--out", "model", *options, "--json", cwd=tmp_path)
+    )
+    evaluation = json.loads(command("evaluate", "model", "advising.json", "--json", cwd=tmp_path))
+    assert counts["paraphrased"] > 0
+    assert evaluation["micro_f1"] > 50 > evaluation["baselines"]["majority"]["micro_f1"]
+    assert dialoguebert.load(tmp_path / "model").info.system == "dstc8"
+
+
 def test_a_model_from_a_later_release_or_with_damaged_weights_is_refused(train_once, tmp_path):
     model = shutil.copytree(train_once("intent")[1], tmp_path / "model")
     (model / "model.safetensors").write_bytes(b"not weights")
@@ -165,6 +216,8 @@ def test_convert_writes_what_it_read(tmp_path):
         ("finetune intents --train a.jsonl --out m", "Did you mean `intent`?"),
         ("finetune intent --train a.jsonl --out .", "is not a saved model"),
         ("finetune intent --train a.jsonl --out m --set encoder.size=tiny", "0 distinct `intent` labels"),
+        ("finetune outcome --train a.jsonl --out m --set finetune.paraphrases=b.csv", "no file"),
+        ("finetune outcome --train a.jsonl --out m --set finetune.ensemble=vote", "only `threads` models"),
         ("embed . a.jsonl --out a.jsonl", "is also an input"),
         ("predict . a.jsonl --out b.jsonl", "not a model folder"),
     ],

@@ -6,6 +6,8 @@ from typing import NamedTuple
 class Entry(NamedTuple):
     location: str
     """By name and not by import, so that a flow can be planned without torch."""
+    dstc8: str | None = None
+    """The paper's system for the same task."""
     uses_negatives: bool = False
 
 
@@ -13,5 +15,16 @@ KINDS = {
     "intent": Entry("dialoguebert.models.kinds.intent:Intent"),
     "emotion": Entry("dialoguebert.models.kinds.turn_labels:Emotion"),
     "entities": Entry("dialoguebert.models.kinds.entities:Entities"),
-    "response": Entry("dialoguebert.models.kinds.response:Response", uses_negatives=True),
+    "response": Entry(
+        "dialoguebert.models.kinds.response:Response",
+        "dialoguebert.models.kinds.dstc8.cross_encoder:CrossEncoder",
+        uses_negatives=True,
+    ),
+    "outcome": Entry(
+        "dialoguebert.models.kinds.outcome:Outcome",
+        "dialoguebert.models.kinds.dstc8.hierarchical_lstm:HierarchicalLstm",
+    ),
+    "threads": Entry(
+        "dialoguebert.models.kinds.threads:Threads", "dialoguebert.models.kinds.dstc8.pair_encoder:PairEncoder"
+    ),
 }

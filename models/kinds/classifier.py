@@ -15,9 +15,9 @@ from torch import Tensor
 from dialoguebert.data_contracts.config import FinetuneConfig
 from dialoguebert.data_contracts.dialogue import flags, flatten
 from dialoguebert.data_contracts.ragged import Flags, Floats, Ints
-from dialoguebert.models.calibration import Calibration
 from dialoguebert.models.encoder import DialogueEncoder
-from dialoguebert.models.kinds.kind import Examples, Kind, Negatives
+from dialoguebert.models.kinds.kind import Examples, Kind
+from dialoguebert.models.kinds.negatives import Negatives
 from dialoguebert.models.packing import Packed, Windows, batches_by_tokens
 from dialoguebert.models.tensors import on_device
 from dialoguebert.models.tokenized import Pieces, Tokenized
@@ -89,6 +89,10 @@ class Classifier(Kind, Generic[Text]):
     @abstractmethod
     def class_count(self) -> int: ...
 
+    @property
+    def class_weights(self) -> Floats | None:
+        return None
+
     @classmethod
     def shared_settings(cls, train: pa.Table, config: FinetuneConfig) -> dict[str, Any]:
         turns, _ = flatten(train["turns"])
@@ -129,7 +133,8 @@ class Classifier(Kind, Generic[Text]):
         return flags(flatten(dialogues["turns"])[0].field(self.field).is_valid())
 
     def forward(self, batch: Items) -> dict[str, Term]:
-        return {self.field: classification_term(self.logits(batch.packed, batch.slots), batch.classes)}
+        logits = self.logits(batch.packed, batch.slots)
+        return {self.field: classification_term(logits, batch.classes, self.class_weights)}
 
     def predict(self, dialogues: pa.Table) -> pa.Table:
         parts = ((part, self.read(part)) for part in in_parts(dialogues))
@@ -141,12 +146,11 @@ class Classifier(Kind, Generic[Text]):
         self.tune(dev, self.decode(dev, text, logits), logits)
         return self.decode(dev, text, logits)
 
-    def confidence(self, probabilities: Floats, of: str) -> Floats:
-        fitted = self.settings["calibration"].get(of)
-        return Calibration(*fitted)(probabilities).round(4) if fitted else probabilities
-
     @torch.no_grad()
     def all_logits(self, dialogues: pa.Table, text: Text) -> Tensor:  # [items, classes]
+        return self.together(lambda member: member.own_logits(dialogues, text))
+
+    def own_logits(self, dialogues: pa.Table, text: Text) -> Tensor:
         """An item that lies in several pieces gets their mean."""
         pieces = self.pieces(text)
         wanted = self.answers_for(dialogues)[pieces.turns]

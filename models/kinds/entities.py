@@ -79,7 +79,7 @@ class Entities(Classifier[Located]):
 
         return token_features(text)
 
-    def prime(self, train: pa.Table) -> None:
+    def prime(self, train: pa.Table, config: FinetuneConfig) -> None:
         """Each tag starts as likely as it is common."""
         classes = self.classes(train, self.read(train))
         counts = np.bincount(classes[classes != NOTHING], minlength=self.class_count)

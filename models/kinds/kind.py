@@ -2,24 +2,24 @@
 
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
-import torch
 from torch import Tensor, nn
 
-from dialoguebert.data_contracts.config import FinetuneConfig
+from dialoguebert.data_contracts.config import FinetuneConfig, System
 from dialoguebert.data_contracts.errors import UserError
-from dialoguebert.data_contracts.ragged import Flags, Ints
+from dialoguebert.data_contracts.ragged import Floats, Ints
+from dialoguebert.models.calibration import Calibration
 from dialoguebert.models.encoder import DialogueEncoder
+from dialoguebert.models.ensembles import blend
 from dialoguebert.models.kinds import KINDS
+from dialoguebert.models.kinds.negatives import Negatives
 from dialoguebert.models.metrics import Comparison
-from dialoguebert.models.packing import Windows
-from dialoguebert.models.tokenized import Tokenized
 from dialoguebert.models.training.program import Term, Work
 
 
@@ -31,23 +31,22 @@ class Examples:
     """Some of the examples, ready for the kind's `forward`."""
 
 
-@dataclass(frozen=True)
-class Negatives:
-    pool: pa.Array
-    """Texts to draw wrong answers from."""
-    per_step: int
-
-
 class Kind(nn.Module, ABC):
     batch_tokens: ClassVar[int] = 1024
     """The default size of a training batch."""
     usual_epochs: ClassVar[float] = 4
     """The default for a set of about 10,000 turns."""
+    learning_rate: ClassVar[float | None] = None
+    """The default, where it does not follow the encoder's width."""
+    head_rate: ClassVar[float] = 10
+    """How much faster than the backbone the other weights learn."""
     causal = True
+    votes = False
 
     def __init__(self, encoder: DialogueEncoder, max_tokens: int, settings: dict[str, Any]) -> None:
         super().__init__()
         self.encoder, self.packer, self.settings = encoder, encoder.packer(max_tokens), settings
+        self.peers: list[Self] = []
 
     @classmethod
     @abstractmethod
@@ -68,7 +67,7 @@ class Kind(nn.Module, ABC):
     def compare(self, gold: pa.Table, predicted: pa.Table) -> Comparison | None:
         """None if nothing is labelled."""
 
-    def prime(self, train: pa.Table) -> None:
+    def prime(self, train: pa.Table, config: FinetuneConfig) -> None:
         """Sets the head's first weights from the data."""
 
     def notes(self, train: pa.Table) -> dict[str, Any]:
@@ -94,18 +93,20 @@ class Kind(nn.Module, ABC):
         """From now on, gives no answer to what is as unfamiliar as this share of dev."""
         raise UserError("Only an `intent` model can abstain.")
 
-    def turn_vectors(self, dialogues: Tokenized, windows: Windows, wanted: Flags) -> Iterator[tuple[Ints, Tensor]]:
-        """Batches of the wanted turns and their vectors, each in view of the earlier turns of its window."""
-        for which in self.encoder.inference_batches(windows.tokens):
-            packed, turns, answered = self.packer.pack_windows(dialogues, windows[which])
-            slots = np.flatnonzero(answered & wanted[turns])
-            with torch.no_grad():
-                vectors = self.encoder.pool(self.encoder(packed), packed.slot_offsets, slots)
-            yield turns[slots], vectors
+    def together(self, logits_of: Callable[[Self], Tensor]) -> Tensor:  # [items, classes]
+        """This model's logits or, in an ensemble, those of all members as one."""
+        if not self.peers:
+            return logits_of(self)
+        return blend([logits_of(member) for member in (self, *self.peers)], by_vote=self.votes)
+
+    def confidence(self, probabilities: Floats, of: str) -> Floats:
+        fitted = self.settings["calibration"].get(of)
+        return Calibration(*fitted)(probabilities).round(4) if fitted else probabilities
 
 
-def kind_named(name: str) -> type[Kind]:
+def kind_named(name: str, system: System = "default") -> type[Kind]:
     if name not in KINDS:
         raise UserError(f"This release has no task kind `{name}`. Upgrade dialoguebert.")
-    kind: type[Kind] = pkgutil.resolve_name(KINDS[name].location)
+    entry = KINDS[name]
+    kind: type[Kind] = pkgutil.resolve_name(entry.dstc8 if system == "dstc8" and entry.dstc8 else entry.location)
     return kind

@@ -1,6 +1,11 @@
-"""Response selection: a context and a reply are encoded apart, and scored by cosine similarity."""
+"""Response selection: a context and a reply are encoded apart, each once, and compared as wholes and token by token.
 
-from dataclasses import dataclass
+The cosine of their vectors can search a large bank. The tokens then add what one vector loses, such as whether a name
+or a time in the reply was said before, and by whom.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,22 +14,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F  # noqa: N812
 
-from dialoguebert.data_contracts.config import FinetuneConfig
-from dialoguebert.data_contracts.dialogue import flags, flatten, with_column
-from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.data_contracts.ragged import Ints, offsets_of, owners
-from dialoguebert.models.calibration import best_threshold
 from dialoguebert.models.encoder import DialogueEncoder
-from dialoguebert.models.kinds.kind import Examples, Kind, Negatives
-from dialoguebert.models.kinds.replies import as_questions, has_candidates, next_replies, reply_pool
-from dialoguebert.models.metrics import Rankings
-from dialoguebert.models.packing import Packed
-from dialoguebert.models.tensors import rows
-from dialoguebert.models.tokenized import AGENT, Tokenized
+from dialoguebert.models.kinds.kind import Examples
+from dialoguebert.models.kinds.negatives import Negatives
+from dialoguebert.models.kinds.ranker import Ranker
+from dialoguebert.models.kinds.token_matching import SOURCES, Encoded, Runs, token_gains
+from dialoguebert.models.packing import Packed, Windows
+from dialoguebert.models.tensors import on_device, rows
+from dialoguebert.models.tokenized import CUSTOMER, Tokenized
 from dialoguebert.models.training.program import Term, classification_term
 
 SCALE = 20.0
-PAIRS_AT_ONCE = 16384
+KEY = 128
+TURN_TOKENS = 96
+RETRIEVAL_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
@@ -43,112 +47,91 @@ class Choices:
         return len(self.contexts.sequence_slots) - 1
 
 
-class Response(Kind):
+class Response(Ranker):
     """One pass over a dialogue gives the context of every reply in it.
 
-    Each reply competes with the batch's other replies, and with negatives drawn anew from the pool in every step.
+    Each reply competes with the batch's other replies, and with negatives drawn anew in every step.
     """
 
     batch_tokens = 3072
+    usual_epochs = 6
+    latest_turns = 6
 
     def __init__(self, encoder: DialogueEncoder, max_tokens: int, settings: dict[str, Any]) -> None:
         super().__init__(encoder, max_tokens, settings)
+        self.packer = encoder.packer(max_tokens, TURN_TOKENS)
+        self.key = nn.Linear(encoder.width, KEY, bias=False)
         self.expectation = nn.Linear(encoder.width, encoder.width)
-        nn.init.zeros_(self.expectation.weight)
-        nn.init.zeros_(self.expectation.bias)
+        self.weigh = nn.Linear(encoder.width, 2 * SOURCES + 1)
+        for weight in (*self.expectation.parameters(), *self.weigh.parameters()):
+            nn.init.zeros_(weight)
 
-    @classmethod
-    def settings_for(cls, train: pa.Table, config: FinetuneConfig) -> dict[str, Any]:
-        if not next_replies(train).is_valid().true_count or len(reply_pool(train)) < 2:
-            raise UserError(
-                "The training data needs at least two different replies: agent turns, or `candidates` with an `answer`."
-            )
-        return {"threshold": None}
-
-    def as_replies(self, texts: pa.Array) -> Tokenized:
-        tokens, offsets = self.encoder.tokenizer.encode(texts)
-        return Tokenized(tokens, offsets, np.full(len(texts), AGENT), np.arange(len(texts) + 1))
-
-    def context_vectors(self, pooled: Tensor) -> Tensor:
-        return SCALE * F.normalize(pooled + self.expectation(pooled), dim=1)
-
-    def reply_vectors(self, replies: Packed) -> Tensor:
-        return F.normalize(self.encoder.pool(self.encoder(replies), replies.sequence_offsets), dim=1)
+    def contexts(self, dialogues: pa.Table, after: Ints, speakers: pa.Array) -> tuple[Tokenized, Ints]:
+        text, last = super().contexts(dialogues, after, speakers)
+        return text if self.settings["switch"] else replace(text, roles=np.full_like(text.roles, CUSTOMER)), last
 
     def examples(self, dialogues: pa.Table, negatives: Negatives | None) -> Examples:
-        tokenized = self.encoder.tokenizer.tokenize(dialogues)
-        following = next_replies(dialogues)
-        wanted = flags(following.is_valid())
-        right = following.drop_null()
-        bank = self.as_replies(pa.concat_arrays([right, negatives.pool]) if negatives else right)
-        _, firsts, copies = np.unique(bank.turn_hashes, return_index=True, return_inverse=True)
-        distinct = firsts[copies]  # texts with the same tokens become one
-        reply_after = np.zeros(len(wanted), np.int64)
-        reply_after[wanted] = distinct[: len(right)]
-        pool = np.unique(distinct[len(right) :])
-        windows = self.packer.cover(tokenized, wanted)
+        text, last, bank = self.lessons(dialogues, negatives)
+        reply_after = np.full(len(text.roles), -1)
+        reply_after[last] = bank.right
+        wanted = reply_after >= 0
+        # A lone reply gets the fullest window, as it does when it is predicted.
+        lone = wanted & (np.bincount(text.turn_dialogues, wanted) == 1)[text.turn_dialogues]
+        windows = Windows.joined(
+            self.packer.cover(text, wanted & ~lone), self.packer.recent(text, np.flatnonzero(lone) + 1)
+        )
 
         def batch(which: Ints, rng: np.random.Generator) -> Choices:
-            contexts, turns, answered = self.packer.pack_windows(tokenized, windows[which])
+            contexts, turns, answered = self.packer.pack_windows(text, windows[which])
             slots = np.flatnonzero(answered & wanted[turns])
-            wrong = rng.choice(pool, min(negatives.per_step if negatives else 0, len(pool)), replace=False)
-            options, answers = np.unique(np.concatenate([reply_after[turns[slots]], wrong]), return_inverse=True)
-            return Choices(contexts, slots, self.packer.pack_alone(bank, options), answers[: len(slots)])
+            right = reply_after[turns[slots]]
+            wrong = bank.wrong(rng.choice(right, negatives.per_step if negatives else 0), rng)
+            options, answers = np.unique(np.concatenate([right, wrong]), return_inverse=True)
+            return Choices(contexts, slots, self.packer.pack_alone(bank.text, options), answers[: len(slots)])
 
-        costs = np.zeros(len(wanted), np.int64)
-        costs[wanted] = self.packer.sizes(bank)[: len(right)] + 1
-        reply_tokens = offsets_of(costs)
+        reply_tokens = offsets_of(wanted * (self.packer.sizes(bank.text)[reply_after] + 1))
         return Examples(windows.tokens + reply_tokens[windows.end] - reply_tokens[windows.fresh], batch)
 
+    def encode(self, packed: Packed) -> Encoded:
+        hidden = self.encoder(packed)
+        ids, lengths = (on_device(each, hidden) for each in (packed.input_ids, np.diff(packed.slot_offsets)))
+        vectors = self.encoder.pool(hidden, packed.slot_offsets).float()
+        weights = self.weigh(hidden / 8).float() * 4  # so that the biases learn faster than the matrix
+        return Encoded(vectors, lengths, F.normalize(self.key(hidden)), ids, weights)
+
+    def expected(self, vectors: Tensor) -> Tensor:
+        """From a context's last turn, the direction of its reply."""
+        return SCALE * F.normalize(vectors + self.expectation(vectors).float())
+
+    def match(self, context: Encoded, runs: Runs, replies: Encoded) -> tuple[Tensor, Tensor]:  # each [runs, replies]
+        """The scores by the vectors alone, and in full."""
+        with torch.autocast(context.keys.device.type, enabled=False):  # bf16 is too coarse for a scaled cosine
+            coarse = self.expected(rows(context.vectors, runs.lasts)) @ F.normalize(replies.vectors).T
+        return coarse, coarse + token_gains(context, runs, replies, self.rarity)
+
     def forward(self, batch: Choices) -> dict[str, Term]:
-        pooled = self.encoder.pool(self.encoder(batch.contexts), batch.contexts.slot_offsets, batch.slots)
-        logits = self.context_vectors(pooled) @ self.reply_vectors(batch.replies).T
-        return {"response": classification_term(logits, batch.answers)}
+        slots = batch.contexts.sequence_slots
+        runs = Runs(batch.contexts.slot_roles, slots[owners(slots)[batch.slots]], batch.slots)
+        coarse, full = self.match(self.encode(batch.contexts), runs, self.encode(batch.replies))
+        retrieval = classification_term(coarse, batch.answers)._replace(weight=RETRIEVAL_WEIGHT)
+        return {"response": classification_term(full, batch.answers), "retrieval": retrieval}
 
-    def questions(self, dialogues: pa.Table) -> pa.Table:
-        return as_questions(dialogues)
+    def encode_replies(self, replies: Tokenized) -> Iterator[Encoded]:
+        for which in self.encoder.inference_batches(self.packer.sizes(replies)):
+            yield self.encode(self.packer.pack_alone(replies, which))
 
-    @torch.no_grad()
-    def predict(self, dialogues: pa.Table) -> pa.Table:
-        if len(bare := np.flatnonzero(~has_candidates(dialogues))):
-            raise UserError(f"A response model ranks a dialogue's `candidates`, and {len(bare)} dialogues have none.")
-        tokenized = self.encoder.tokenizer.tokenize(dialogues)
-        windows = self.packer.recent(tokenized, tokenized.dialogue_offsets[1:])
-        pooled = self.turn_vectors(tokenized, windows, np.ones(len(tokenized.roles), np.bool_))
-        contexts = self.context_vectors(torch.cat([vectors for _, vectors in pooled]))
+    def encode_contexts(self, text: Tokenized, last: Ints) -> Iterator[tuple[Encoded, Runs]]:
+        windows = self.packer.recent(text, last + 1)
+        for which in self.encoder.inference_batches(windows.tokens):
+            packed, _, _ = self.packer.pack_windows(text, windows[which])
+            encoded = self.encode(packed)
+            for slots in np.split(np.arange(len(packed.slot_roles)), packed.sequence_slots[1:-1]):
+                yield encoded.take(slots, packed.slot_offsets), Runs.whole(packed.slot_roles[slots])
 
-        candidates, offsets = flatten(dialogues["candidates"])
-        texts = candidates.field("text").dictionary_encode()  # each distinct one is encoded once
-        bank = self.as_replies(texts.dictionary)
-        groups = self.encoder.inference_batches(self.packer.sizes(bank))
-        replies = torch.cat([self.reply_vectors(self.packer.pack_alone(bank, which)) for which in groups])
-
-        pairs = np.stack([owners(offsets), texts.indices.to_numpy()])
-        parts = np.array_split(pairs, -(-len(candidates) // PAIRS_AT_ONCE), axis=1)
-        scores = torch.cat([(rows(contexts, context) * rows(replies, reply)).sum(dim=1) for context, reply in parts])
-        return self.answer(with_column(dialogues, "scores", pa.ListArray.from_arrays(offsets, scores.cpu().numpy())))
-
-    def answer(self, scored: pa.Table) -> pa.Table:
-        choices, tops = best_candidates(scored)
-        threshold = self.settings["threshold"]
-        return with_column(scored, "answer", pa.array(choices, mask=None if threshold is None else tops < threshold))
-
-    def calibrate(self, dev: pa.Table) -> pa.Table:
-        """Learns when to answer "none of these", if dev has such questions."""
-        answers, predicted = np.asarray(dev["answer"].fill_null(-1)), self.predict(dev)
-        choices, tops = best_candidates(predicted)
-        self.settings["threshold"] = best_threshold(tops, right=choices == answers, unanswerable=answers < 0)
-        return self.answer(predicted)
-
-    def compare(self, gold: pa.Table, predicted: pa.Table) -> Rankings | None:
-        truth, guess = (np.asarray(table["answer"].fill_null(-1)) for table in (gold, predicted))
-        scores, offsets = flatten(predicted["scores"])
-        return Rankings.of(scores.to_numpy(), offsets, truth, guess) if (truth >= 0).any() else None
-
-
-def best_candidates(scored: pa.Table) -> tuple[Ints, np.ndarray[Any, Any]]:
-    """Each dialogue's first best candidate, and its score."""
-    values, offsets = flatten(scored["scores"])
-    scores = values.to_numpy()
-    best = np.lexsort((-scores, owners(offsets)))[offsets[:-1]]
-    return best - offsets[:-1], scores[best]
+    def candidate_logits(self, text: Tokenized, last: Ints, replies: Tokenized, which: Ints) -> Tensor:
+        bank = Encoded(*map(torch.cat, zip(*self.encode_replies(replies), strict=True)))
+        offsets, order = offsets_of(self.packer.sizes(replies) + 1), np.argsort(last, kind="stable")
+        distinct, starts = np.unique(last[order], return_index=True)
+        asked = zip(self.encode_contexts(text, distinct), np.split(which[order], starts[1:]), strict=True)
+        scores = [self.match(*context, bank.take(own, offsets))[1][0] for context, own in asked]
+        return rows(torch.cat(scores), np.argsort(order))[:, None]

@@ -91,7 +91,7 @@ class TurnLabels(Classifier[Tokenized]):
         return on_device(np.log(self.settings["counts"], dtype=np.float32), like)
 
     @torch.no_grad()
-    def prime(self, train: pa.Table) -> None:
+    def prime(self, train: pa.Table, config: FinetuneConfig) -> None:
         """Each prototype starts as the mean of a few of its turns, so the first step already has a fair classifier."""
         classes = self.true_classes(train)
         rows = np.random.default_rng(0).permutation(np.flatnonzero(classes != NOTHING))

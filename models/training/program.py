@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F  # noqa: N812
 
 from dialoguebert.data_contracts.config import TrainingConfig
-from dialoguebert.data_contracts.ragged import Ints
+from dialoguebert.data_contracts.ragged import Floats, Ints
 from dialoguebert.models.tensors import on_device
 from dialoguebert.models.training.ranks import rank_count, sum_over_ranks
 
@@ -27,10 +27,11 @@ class Term(NamedTuple):
     weight: float = 1.0
 
 
-def classification_term(logits: Tensor, targets: Ints) -> Term:
+def classification_term(logits: Tensor, targets: Ints, class_weights: Floats | None = None) -> Term:
     """With no targets the loss is zero but still reaches the head: ZeRO needs every head used in every step."""
     labels = on_device(targets, logits)
-    loss = F.cross_entropy(logits.float(), labels, reduction="sum")
+    weights = None if class_weights is None else on_device(class_weights, logits).float()
+    loss = F.cross_entropy(logits.float(), labels, weights, reduction="sum")
     correct = (logits.detach().max(dim=1).indices == labels).sum() if len(targets) else labels.sum()
     return Term(loss, correct, len(targets))
 

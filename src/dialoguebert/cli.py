@@ -140,7 +140,9 @@ def anonymize(
 
 @app.command()
 def finetune(
-    kind: Annotated[str, typer.Argument(help="The task kind: intent, emotion, entities or response.")],
+    kind: Annotated[
+        str, typer.Argument(help="The task kind: intent, emotion, entities, response, outcome or threads.")
+    ],
     train: Annotated[list[str], typer.Option(metavar="FILE", help="Labelled dialogues to learn from.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to save the model in.")],
     dev: Annotated[list[str] | None, typer.Option(metavar="FILE", help="By default, a tenth of --train.")] = None,
@@ -190,6 +192,24 @@ def predict(
 
     dialogues = Inputs(inputs, configured(config, overrides))
     report_written(dialogues.write(out, lambda tables: map(load(model, abstain=abstain).kind.predict, tables)), out)
+
+
+@app.command()
+def suggest(
+    model: ModelFolder,
+    inputs: Files,
+    bank: Annotated[list[str], typer.Option(metavar="FILE", help="Past dialogues or texts to take replies from.")],
+    out: OutFile,
+    count: Annotated[int, typer.Option(min=1, help="How many replies to give each dialogue.")] = 5,
+    config: ConfigFile = None,
+    overrides: Overrides = None,
+) -> None:
+    """Write dialogues with the best replies from a bank of past answers, by a response model."""
+    from dialoguebert import load
+    from dialoguebert.tasks.standalone import Inputs, suggest_files
+
+    settings = configured(config, overrides)
+    report_written(suggest_files(Inputs(inputs, settings), Inputs(bank, settings), load(model), count, out), out)
 
 
 @app.command()

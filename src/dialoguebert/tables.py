@@ -47,7 +47,14 @@ def remarks(counts: Mapping[str, Any]) -> list[str]:
         notes.append(f"{counts['spans_left_out']:,} training spans were left out: they overlap or are blank.")
     if seeds := counts.get("seeds"):
         each = ", ".join(f"{score:.2f}" for score in seeds["scores"])
-        notes.append(f"Dev {seeds['metric']} by seed: {each} ({seeds['mean']} ± {seeds['deviation']}). Kept the best.")
+        kept = f"Joined them by {counts['ensemble']}." if "ensemble" in counts else "Kept the best."
+        notes.append(f"Dev {seeds['metric']} by seed: {each} ({seeds['mean']} ± {seeds['deviation']}). {kept}")
+    if counts.get("parents_out_of_reach"):
+        notes.append(
+            f"{counts['parents_out_of_reach']:,} training turns were left out: their parents lie past `reach`."
+        )
+    if "paraphrased" in counts:
+        notes.append(f"Paraphrases added {counts['paraphrased']:,} training dialogues.")
     if counts.get("default_encoder"):
         notes.append(f"No encoder was named, so this starts from {counts['default_encoder']}.")
     if "replaced" in counts:

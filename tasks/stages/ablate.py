@@ -1,5 +1,6 @@
 """The stages of an ablation: `ablate:ROW:SEED`, a row's encoder, and `trial:ROW:TASK:SEED`, one fine-tuning of it."""
 
+import shutil
 from dataclasses import replace
 
 from dialoguebert.data_contracts.config import Config
@@ -46,7 +47,9 @@ def trial(
         if not counts["dev"]:
             raise UserError(f"The dev dialogues of task `{task}` have no labels to score against.")
         for path in build.out.iterdir():
-            if path.name != HISTORY:
+            if path.is_dir():
+                shutil.rmtree(path)
+            elif path.name != HISTORY:
                 path.unlink()
         return counts
 

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dialoguebert.data_contracts.config import Config, TaskConfig
-from dialoguebert.data_contracts.config_file import SPLITS
-from dialoguebert.data_contracts.manifest import Counts
+from dialoguebert.data_contracts.config_file import TASK_FILES
+from dialoguebert.data_contracts.manifest import Counts, digest_of
 from dialoguebert.models.folders import WEIGHT_FILES
 from dialoguebert.models.training.jobs import FinetuneJob
 from dialoguebert.tasks.caching.attempt import Attempt
@@ -16,6 +17,7 @@ from dialoguebert.tasks.caching.stage import Artifact, Build, Stage
 from dialoguebert.tasks.fingerprints import copies_of
 from dialoguebert.tasks.model_card import write_card
 from dialoguebert.tasks.overlap import remember
+from dialoguebert.tasks.paraphrases import paraphrased, read_paraphrases
 from dialoguebert.tasks.seeds import best_of_seeds
 from dialoguebert.tasks.splits import Labelled, split_digest, task_splits, with_every_label_in_train
 from dialoguebert.tasks.stages.negatives import POOL
@@ -48,11 +50,13 @@ def finetune(
     inputs = {f"the {split} data": split_digest(anonymized, task, split) for split in ("train", "dev")}
     inputs |= {"the tokenizer": tokenizer.digest(), **start_inputs}
     inputs |= {"the negatives": negatives.digest()} if negatives else {}
+    if side_files := config.tasks[task].side_files:
+        inputs["the paraphrases or word vectors"] = digest_of([*map(attempt.digest, side_files)])
     settings = (
-        config.tasks[task].keyed(f"tasks.{task}", HOW_IT_RUNS.union(SPLITS)) | encoder_settings | {"seed": config.seed}
+        config.tasks[task].keyed(f"tasks.{task}", HOW_IT_RUNS | TASK_FILES) | encoder_settings | {"seed": config.seed}
     )
     modules = ["dialoguebert.models.finetuning", "dialoguebert.models.training.worker"]
-    return Stage(f"finetune:{task}", build, inputs, settings, (*LIBRARIES, "scikit-learn"), modules)
+    return Stage(f"finetune:{task}", build, inputs, settings, (*LIBRARIES, "scikit-learn", "scipy"), modules)
 
 
 class Setup(NamedTuple):
@@ -68,8 +72,11 @@ def train_task(config: Config, task: TaskConfig, splits: Mapping[str, Labelled],
     if not task.dev:
         train, dev = with_every_label_in_train(train, dev, task.kind)
     train = train.sample(task.sample) if task.sample else train
-    for name, split in (("train", train), ("dev", dev)):
-        pq.write_table(split.dialogues, build.scratch / f"{name}.parquet")
+    reworded = train.dialogues[:0]
+    if task.paraphrases:
+        reworded = paraphrased(train.dialogues, read_paraphrases(task.paraphrases, config), config.seed)
+    pq.write_table(pa.concat_tables([train.dialogues, reworded]), build.scratch / "train.parquet")
+    pq.write_table(dev.dialogues, build.scratch / "dev.parquet")
     job = FinetuneJob(
         seed=config.seed,
         encoder=config.encoder,
@@ -84,6 +91,7 @@ def train_task(config: Config, task: TaskConfig, splits: Mapping[str, Labelled],
     )
     counts = best_of_seeds(job, build) | {"train_dialogues": len(train.dialogues), "dev_dialogues": len(dev.dialogues)}
     counts["dev_also_in_train"] = len(copies_of(train.fingerprints, dev.fingerprints))
+    counts |= {"paraphrased": len(reworded)} if task.paraphrases else {}
     remember(train.fingerprints, build.out)
     origin = setup.origin or "random weights"
     write_card(build.out, config, task, Path(origin).name if Path(origin).is_absolute() else origin, counts)

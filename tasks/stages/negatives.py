@@ -1,4 +1,4 @@
-"""`negatives:TASK`: the pool of wrong replies, from training dialogues only. Each epoch draws from it anew."""
+"""`negatives:TASK`: the wrong replies to draw from, and their look-alikes, from training dialogues only."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from dialoguebert.data_contracts.config_file import SPLITS
 from dialoguebert.data_contracts.manifest import Counts
+from dialoguebert.models.kinds.negatives import with_look_alikes
 from dialoguebert.models.kinds.replies import reply_pool
 from dialoguebert.tasks.caching.attempt import Attempt
 from dialoguebert.tasks.caching.stage import Artifact, Build, Stage
@@ -33,5 +34,5 @@ def write_pool(splits: Mapping[str, Labelled], path: Path) -> Counts:
     keep = np.ones(len(train.dialogues), np.bool_)
     keep[copies_of(held_out, train.fingerprints)] = False
     pool = reply_pool(train.dialogues.filter(keep))
-    pq.write_table(pa.table({"text": pool}), path)
+    pq.write_table(with_look_alikes(pool), path)
     return {"replies": len(pool), "held_out_skipped": int((~keep).sum())}

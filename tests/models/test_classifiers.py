@@ -1,4 +1,4 @@
-"""Intent, emotion and entities, with random heads: what must hold whatever the weights."""
+"""The kinds that label turns or tokens, with random heads: what must hold whatever the weights."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from dialoguebert.demo.chats import generate_chats
 from dialoguebert.models.kinds.kind import kind_named
 from dialoguebert.models.model import Model
 
-KINDS = ["intent", "emotion", "entities"]
+KINDS = ["intent", "emotion", "entities", "outcome"]
 
 
 @pytest.fixture
@@ -112,7 +112,7 @@ def test_priming_alone_recognises_a_label_with_one_example(untrained):
     texts = ["where is my parcel"] * 50 + ["I forgot my password"]
     train = from_records({"turns": [{"text": text, "intent": text[-6:]}]} for text in texts)
     kind = untrained("intent", train).kind
-    kind.prime(train)
+    kind.prime(train, FinetuneConfig())
     assert [record["turns"][0]["intent"] for record in to_records(kind.predict(train))[-2:]] == ["parcel", "ssword"]
 
 

@@ -1,20 +1,46 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+import torch
 
 from chats import dialogue
 from dialoguebert.data_contracts.config import FinetuneConfig
 from dialoguebert.data_contracts.dialogue import from_records, to_records
+from dialoguebert.data_contracts.errors import UserError
+from dialoguebert.demo.chats import generate_channels
 from dialoguebert.models.calibration import best_threshold
-from dialoguebert.models.kinds.kind import Negatives
+from dialoguebert.models.kinds.contexts import contexts
+from dialoguebert.models.kinds.kind import kind_named
+from dialoguebert.models.kinds.negatives import Negatives, ReplyBank, with_look_alikes
 from dialoguebert.models.kinds.replies import as_questions, next_replies, reply_pool
-from dialoguebert.models.kinds.response import Response
 from dialoguebert.models.metrics import Rankings
+from dialoguebert.models.model import Model
+from dialoguebert.models.tokenized import AGENT, CUSTOMER, MEMBER
+
+GROUP = [
+    {"speaker": "ann", "text": "my kettle leaks"},
+    {"speaker": "bob", "text": "where is my parcel"},
+    {"speaker": "cy", "text": "Ann: shall I send a new one"},
+    {"speaker": "dee", "text": "@bob it ships on Monday"},
+    {"speaker": "ann", "text": "yes please"},
+]
 
 
 @pytest.fixture
-def response(encoder, chats):
-    return Response(encoder, 64, Response.settings_for(chats, FinetuneConfig()))
+def untrained(encoder, chats):
+    def make(system="default", **settings):
+        kind = kind_named("response", system)
+        head = kind(encoder, 64, kind.settings_for(chats, FinetuneConfig(**settings))).eval()
+        if system == "default":
+            torch.nn.init.normal_(head.weigh.weight, std=0.1)
+        return head
+
+    return make
+
+
+@pytest.fixture(params=["default", "dstc8"])
+def response(untrained, request):
+    return untrained(request.param)
 
 
 def test_replies_are_agent_turns_or_the_answer():
@@ -22,7 +48,7 @@ def test_replies_are_agent_turns_or_the_answer():
     table = from_records(
         [dialogue("a", "b", "c"), dialogue("d", "e", candidates=options, answer=1), dialogue("f", candidates=options)]
     )
-    assert next_replies(table).to_pylist() == ["b", None, None, None, "yes", None]
+    assert next_replies(table).field("text").to_pylist() == ["b", None, None, None, "yes", None]
 
 
 def test_a_question_hides_the_true_next_turn_among_distinct_candidates(chats):
@@ -34,22 +60,82 @@ def test_a_question_hides_the_true_next_turn_among_distinct_candidates(chats):
         assert len(set(texts)) == 100
 
 
+def test_the_speaker_of_a_candidate_does_not_give_the_answer_away():
+    for question in to_records(as_questions(from_records(generate_channels(5, seed=0)))):
+        assert len({candidate["speaker"] for candidate in question["candidates"]}) == 1
+
+
 def test_negatives_are_new_for_each_draw_and_repeat_for_a_seed(response, chats):
-    examples = response.examples(chats, Negatives(reply_pool(chats), 16))
-    one, again, other = (examples.batch(np.arange(3), np.random.default_rng(seed)) for seed in (0, 0, 1))
-    assert one.replies.input_ids.tolist() == again.replies.input_ids.tolist() != other.replies.input_ids.tolist()
-    texts = [tuple(each) for each in np.split(one.replies.input_ids, one.replies.sequence_offsets[1:-1])]
-    assert len(set(texts)) == len(texts) > len(set(one.answers))
+    examples = response.examples(chats, Negatives(with_look_alikes(reply_pool(chats)), 16, 0.5))
+    batches = (examples.batch(np.arange(8), np.random.default_rng(seed)) for seed in (0, 0, 1))
+    one, again, other = (getattr(each, "replies", None) or each.packed for each in batches)
+    assert one.input_ids.tolist() == again.input_ids.tolist() != other.input_ids.tolist()
 
 
-def test_a_candidates_score_does_not_depend_on_the_others(response):
-    texts = ["Sorry to hear", "It ships on Monday", "Bye"]
-    asked = [
-        dialogue("it leaks", candidates=[{"text": text} for text in each]) for each in (texts, texts[::-1], texts[:1])
-    ]
-    forwards, backwards, alone = (response.predict(from_records([each]))["scores"][0].as_py() for each in asked)
+@pytest.mark.parametrize("hard_share", [0, 1])
+def test_a_wrong_reply_is_never_the_right_one_and_a_hard_one_is_alike_but_no_near_copy(untrained, hard_share):
+    texts = ["Your kettle ships on Monday", "your kettle ships on Monday!", "Is your kettle red, or is it blue?"]
+    pool = with_look_alikes(pa.array([*texts, "Bye", "", "Hello"]))
+    assert [set(each) <= {2} for each in pool["look_alikes"].to_pylist()] == [True, True, False, True, True, True]
+    bank = ReplyBank(pa.array(texts[2:]), Negatives(pool, 1, hard_share), untrained().as_replies)
+    drawn = set(bank.wrong(bank.right.repeat(200), np.random.default_rng(0)).tolist())
+    assert drawn <= {0, 1} if hard_share else drawn == {0, 1, 3, 4, 5}
+
+
+@pytest.mark.parametrize("turns", [dialogue("it leaks", "oh", "help")["turns"], GROUP])
+def test_a_candidates_score_does_not_depend_on_the_others(response, turns):
+    said = [("ann", "Sorry to hear"), ("bob", "Sorry to hear"), (None, "It ships " * 200), ("eve", "")]
+    options = [{"speaker": speaker, "text": text} for speaker, text in said]
+    asked = [{"turns": turns, "candidates": each} for each in (options, options[::-1])]
+    forwards, backwards = response.predict(from_records(asked))["scores"].to_pylist()
+    alone = [response.predict(from_records([{"turns": turns, "candidates": [each]}])) for each in options]
     assert forwards == pytest.approx(backwards[::-1], abs=1e-4)
-    assert forwards[:1] == pytest.approx(alone, abs=1e-4)
+    assert forwards == pytest.approx([each["scores"][0][0].as_py() for each in alone], abs=1e-4)
+    assert (forwards[0] != forwards[1]) == (turns is GROUP)
+
+
+def test_training_scores_a_reply_as_predicting_does(untrained):
+    kind, texts = untrained(), ["my kettle leaks", "A new kettle?", "yes", "It ships on Monday"]
+    batch = kind.examples(from_records([dialogue(*texts)]), None).batch(np.arange(1), np.random.default_rng(0))
+    options = [{"text": text} for text in texts[1::2]]
+    scores = kind.predict(from_records(dialogue(*texts[:end], candidates=options) for end in (1, 3)))["scores"]
+    plain = torch.nn.functional.cross_entropy(torch.tensor(scores.to_pylist()), torch.arange(2), reduction="sum")
+    assert kind(batch)["response"].loss.item() == pytest.approx(plain.item(), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("speaker", "latest", "expected"),
+    [
+        ("ANN", 0, [("my kettle leaks", AGENT), ("shall I send a new one", CUSTOMER), ("yes please", AGENT)]),
+        ("bob", 1, [("where is my parcel", AGENT), ("it ships on Monday", CUSTOMER), ("yes please", MEMBER)]),
+        ("eve", 0, [("my kettle leaks", MEMBER), ("where is my parcel", MEMBER), ("yes please", MEMBER)]),
+    ],
+)
+def test_a_group_chat_is_filtered_by_the_candidates_speaker(tokenizer, speaker, latest, expected):
+    text, (last,) = contexts(from_records([{"turns": GROUP}]), tokenizer, np.array([4]), pa.array([speaker]), latest)
+    first, (texts, roles) = text.dialogue_offsets[-2], zip(*expected, strict=True)
+    assert text.roles[first : last + 1].tolist() == list(roles)
+    assert text.tokens[text.turn_offsets[first] :].tolist() == tokenizer.encode(pa.array(texts))[0].tolist()
+
+
+@pytest.mark.parametrize("switch", [True, False])
+def test_the_papers_pair_marks_utterances_turns_and_sides(untrained, switch):
+    kind = untrained("dstc8", switch=switch)
+    turns = [{"speaker": speaker, "text": "hello"} for speaker in "abba"]
+    table = from_records([{"turns": turns, "candidates": [{"text": "yes"}, {"text": "no"}], "answer": 0}])
+    pairs = kind.examples(table, None).batch(np.arange(1), np.random.default_rng(0))
+    assert pairs.parts.tolist() == 2 * [0, 1, 0, 0, 1, 0, 1, 2, 3]
+    assert pairs.packed.slot_roles.tolist() == 2 * [switch * side for side in (0, 0, 1, 1, 1, 0, 0, 0, 1)]
+
+
+def test_suggestions_are_the_best_of_the_bank(untrained, chats, tmp_path):
+    kind, bank, asked = untrained(), reply_pool(chats).to_pylist()[::20][:40], dialogue("my kettle leaks")
+    model = Model(kind.encoder, kind, tmp_path)
+    (suggested,) = model.suggester(bank * 2, count=3)([asked])
+    (ranked,) = model.predict([asked | {"candidates": [{"text": text} for text in bank]}])
+    assert [each["text"] for each in suggested["candidates"]] == [bank[n] for n in np.argsort(ranked["scores"])[:-4:-1]]
+    with pytest.raises(UserError, match="holds no replies"):
+        model.suggester([])
 
 
 def test_ties_count_against_and_unanswerable_questions_have_no_rank():
@@ -57,6 +143,7 @@ def test_ties_count_against_and_unanswerable_questions_have_no_rank():
         np.array([1.0, 1, 0, 5, 2, 9]), np.array([0, 3, 5, 6]), np.array([0, 0, -1]), np.array([0, 0, 0])
     ).scores()
     assert (scores["recall_at_1"], scores["mrr"], scores["accuracy"]) == (50, 75, 66.67)
+    assert scores["dstc8"] == 87.5
 
 
 def test_none_of_these_is_learned_only_where_it_helps(response):

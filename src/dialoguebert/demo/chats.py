@@ -24,6 +24,25 @@ def generate_chats(count: int, seed: int, *, labelled: bool = False) -> Iterator
         yield {"id": f"chat-{seed}-{number}", "turns": turns if labelled else plain}
 
 
+def generate_channels(count: int, seed: int) -> Iterator[Record]:
+    """Logs of a channel where several of those chats go on at once, with each message's parent."""
+    rng = random.Random(seed)
+    for number in range(count):
+        names = iter(rng.sample(SCRIPT["first_names"], 10))
+        chats = [(Chat(rng).turns, {"customer": next(names), "agent": next(names)}, list[int]()) for _ in range(5)]
+        turns: list[Record] = []
+        while going := [(lines, people, said) for lines, people, said in chats if lines][:3]:
+            lines, people, said = rng.choice(going)
+            line = lines.pop(0)
+            address = f"{turns[said[-1]]['speaker']}: " if said and rng.random() < 0.4 else ""
+            said.append(len(turns))
+            time, parent = f"09:{len(turns) // 3:02d}", said[-2:][0]
+            turns.append(
+                {"speaker": people[line["role"]], "time": time, "text": address + line["text"], "reply_to": [parent]}
+            )
+        yield {"id": f"channel-{seed}-{number}", "turns": turns}
+
+
 class Chat:
     """A greeting, one or two requests, and a goodbye. A request's intent holds until the next one."""
 
@@ -58,11 +77,11 @@ class Chat:
             self.exchange([None, *SCRIPT["details"][detail]], intent)
         offers = rng.sample(request["offers"], 2)
         if rng.random() < 0.25:
-            self.exchange([None, offers.pop(), SCRIPT["refusal"]], intent, "annoyed")
+            self.exchange([None, offers.pop(), SCRIPT["refusal"]], intent, "annoyed", "reject")
         closing = [None, offers.pop(), SCRIPT["agreement"], request["done"] + SCRIPT["anything_else"]]
-        self.exchange(closing, intent, "pleased")
+        self.exchange(closing, intent, "pleased", "accept")
 
-    def exchange(self, lines: list[str | None], intent: str, emotion: str = "neutral") -> None:
+    def exchange(self, lines: list[str | None], intent: str, emotion: str = "neutral", outcome: str = "none") -> None:
         """The customer and the agent speak in turn; None passes."""
         for place, line in enumerate(lines):
             if line is None:
@@ -72,7 +91,7 @@ class Chat:
                 self.turns.append({"role": "agent", "text": text})
             else:
                 text = text.lower().rstrip(".?!") if self.careless else text
-                labels = {"intent": intent, "emotion": emotion, "entities": entities}
+                labels = {"intent": intent, "emotion": emotion, "entities": entities, "outcome": outcome}
                 self.turns.append({"role": "customer", "text": text, **labels})
 
     def filled(self, line: str) -> tuple[str, list[Record]]:
