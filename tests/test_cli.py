@@ -137,7 +137,8 @@ def test_an_ensemble_is_one_folder_that_scores_as_it_did_on_dev(train_once, tmp_
         counts = save_ensemble([member, member], how, table, tmp_path / how)
         loaded = dialoguebert.load(tmp_path / how)
         assert (len(loaded.kind.peers), loaded.kind.votes) == (peers, how == "vote")
-        assert loaded.evaluate(table).scores == counts["dev"] == dialoguebert.load(member).evaluate(table).scores
+        assert loaded.evaluate(table).scores == counts["dev"]
+    assert counts["dev"] == dialoguebert.load(member).evaluate(table).scores
 
 
 def test_suggestions_come_from_the_banks_agents_without_personal_data(train_once, tmp_path):

@@ -57,10 +57,10 @@ def token_gains(context: Encoded, runs: Runs, replies: Encoded, rarity: Tensor) 
 
     def best(matches: Tensor) -> Tensor:  # [context tokens, reply tokens] → [runs, SOURCES, reply tokens]
         by_turn = F.embedding_bag(tokens, matches.float(), starts, mode="max")
-        return F.embedding_bag(turns, by_turn, lists, mode="max").unflatten(0, (-1, SOURCES))
+        return F.embedding_bag(turns, by_turn, lists, mode="max").view(len(runs.lasts), SOURCES, -1)
 
     alike, equal = best(context.keys @ replies.keys.T), best(context.ids[:, None] == replies.ids)
     soft, exact, bias = replies.weights.T.split(SOURCES)
-    gains = (alike * soft + equal * (1 + exact) * rarity[replies.ids] ** 2).sum(dim=1) + bias
+    gains: Tensor = (alike * soft + equal * (1 + exact) * rarity[replies.ids] ** 2).sum(dim=1) + bias
     reply = torch.repeat_interleave(lengths, output_size=len(replies.ids))
     return gains.new_zeros(len(gains), len(lengths)).index_add_(1, reply, gains) / lengths.sqrt()

@@ -111,6 +111,7 @@ def show_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> Non
     sides: list[JustifyMethod] = ["right" if isinstance(cell, int | float) else "left" for cell in rows[0]]
     columns = (Column(heading, justify=side, overflow="fold") for heading, side in zip(headings, sides, strict=True))
     table = Table(*columns, box=box.SIMPLE_HEAD)
+    table.columns[0].no_wrap = headings[0] == "Metric"
     for row in rows:
         table.add_row(
             *("-" if cell is None else f"{cell:.2f}" if isinstance(cell, float) else plain(cell) for cell in row)
