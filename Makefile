@@ -15,8 +15,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/dialoguebert demo
 
+# Most tests wait for one core. A file stays in one process, so its models are trained once.
 test: install
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The fast path's tests, then pretraining beside its peer: `make gpu DIALOGUES=chats.jsonl`.
 gpu: install
