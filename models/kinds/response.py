@@ -1,7 +1,7 @@
 """Response selection: a context and a reply are encoded apart, each once, and compared as wholes and token by token.
 
-The cosine of their vectors can search a large bank. The tokens then add what one vector loses, such as whether a name
-or a time in the reply was said before, and by whom.
+The cosine of their vectors can search a large bank. Turns and tokens then add what one vector loses, such as whether
+a name or a time in the reply was said before, and by whom.
 """
 
 from collections.abc import Iterator
@@ -14,12 +14,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F  # noqa: N812
 
-from dialoguebert.data_contracts.ragged import Ints, offsets_of, owners
+from dialoguebert.data_contracts.ragged import Ints, list_hashes, offsets_of, owners
 from dialoguebert.models.encoder import DialogueEncoder
 from dialoguebert.models.kinds.kind import Examples
 from dialoguebert.models.kinds.negatives import Negatives
 from dialoguebert.models.kinds.ranker import Ranker
-from dialoguebert.models.kinds.token_matching import SOURCES, Encoded, Runs, token_gains
+from dialoguebert.models.kinds.token_matching import SOURCES, Encoded, Runs, token_gains, turn_matches
 from dialoguebert.models.packing import Packed, Windows
 from dialoguebert.models.tensors import on_device, rows
 from dialoguebert.models.tokenized import CUSTOMER, Tokenized
@@ -29,6 +29,8 @@ SCALE = 20.0
 KEY = 128
 TURN_TOKENS = 96
 RETRIEVAL_WEIGHT = 0.3
+FIRST_TURN_WEIGHTS = (0.0, 0.25, 0.25, 0.25, -0.6)
+"""Of `turn_matches`: a reply keeps to the subject of some turn, and seldom repeats one."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ class Choices:
 class Response(Ranker):
     """One pass over a dialogue gives the context of every reply in it.
 
-    Each reply competes with the batch's other replies, and with negatives drawn anew in every step.
+    Each reply competes with the batch's other replies, with negatives drawn anew in every step, and with an echo of
+    its own context, which nothing else looks as much like.
     """
 
     batch_tokens = 3072
@@ -63,6 +66,7 @@ class Response(Ranker):
         self.key = nn.Linear(encoder.width, KEY, bias=False)
         self.expectation = nn.Linear(encoder.width, encoder.width)
         self.weigh = nn.Linear(encoder.width, 2 * SOURCES + 1)
+        self.turn_weights = nn.Parameter(torch.tensor(FIRST_TURN_WEIGHTS))
         for weight in (*self.expectation.parameters(), *self.weigh.parameters()):
             nn.init.zeros_(weight)
 
@@ -80,34 +84,43 @@ class Response(Ranker):
         windows = Windows.joined(
             self.packer.cover(text, wanted & ~lone), self.packer.recent(text, np.flatnonzero(lone) + 1)
         )
+        said = Tokenized.joined([bank.text, replace(text, roles=np.full_like(text.roles, bank.text.roles[0]))])
+        _, firsts, copies = np.unique(said.turn_hashes, return_index=True, return_inverse=True)
+        echoes = firsts[copies[len(bank.text.roles) :]]
 
         def batch(which: Ints, rng: np.random.Generator) -> Choices:
             contexts, turns, answered = self.packer.pack_windows(text, windows[which])
             slots = np.flatnonzero(answered & wanted[turns])
             right = reply_after[turns[slots]]
             wrong = bank.wrong(rng.choice(right, negatives.per_step if negatives else 0), rng)
-            options, answers = np.unique(np.concatenate([right, wrong]), return_inverse=True)
-            return Choices(contexts, slots, self.packer.pack_alone(bank.text, options), answers[: len(slots)])
+            echoed = echoes[turns[rng.integers(contexts.sequence_slots[:-1], contexts.sequence_slots[1:])]]
+            options, answers = np.unique(np.concatenate([right, wrong, echoed]), return_inverse=True)
+            return Choices(contexts, slots, self.packer.pack_alone(said, options), answers[: len(slots)])
 
         reply_tokens = offsets_of(wanted * (self.packer.sizes(bank.text)[reply_after] + 1))
         return Examples(windows.tokens + reply_tokens[windows.end] - reply_tokens[windows.fresh], batch)
 
     def encode(self, packed: Packed) -> Encoded:
         hidden = self.encoder(packed)
-        ids, lengths = (on_device(each, hidden) for each in (packed.input_ids, np.diff(packed.slot_offsets)))
+        words = packed.input_ids[packed.is_text].astype(np.uint64)
+        texts = list_hashes(words, offsets_of(packed.is_text)[packed.slot_offsets]).view(np.int64)
+        ids, lengths, hashes = (
+            on_device(each, hidden) for each in (packed.input_ids, np.diff(packed.slot_offsets), texts)
+        )
         vectors = self.encoder.pool(hidden, packed.slot_offsets).float()
         weights = self.weigh(hidden / 8).float() * 4  # so that the biases learn faster than the matrix
-        return Encoded(vectors, lengths, F.normalize(self.key(hidden)), ids, weights)
+        return Encoded(vectors, lengths, hashes, F.normalize(self.key(hidden)), ids, weights)
 
     def expected(self, vectors: Tensor) -> Tensor:
         """From a context's last turn, the direction of its reply."""
         return SCALE * F.normalize(vectors + self.expectation(vectors).float())
 
     def match(self, context: Encoded, runs: Runs, replies: Encoded) -> tuple[Tensor, Tensor]:  # each [runs, replies]
-        """The scores by the vectors alone, and in full."""
+        """The scores by one vector for each side, and in full."""
         with torch.autocast(context.keys.device.type, enabled=False):  # bf16 is too coarse for a scaled cosine
             coarse = self.expected(rows(context.vectors, runs.lasts)) @ F.normalize(replies.vectors).T
-        return coarse, coarse + token_gains(context, runs, replies, self.rarity)
+            turns = SCALE * turn_matches(context, runs, replies) @ self.turn_weights
+        return coarse, coarse + turns + token_gains(context, runs, replies, self.rarity)
 
     def forward(self, batch: Choices) -> dict[str, Term]:
         slots = batch.contexts.sequence_slots

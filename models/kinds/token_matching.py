@@ -1,4 +1,4 @@
-"""What each token of a reply gains from its best match in the context: the most alike token, and the very same one."""
+"""What a reply gains from its best matches in the context: the most alike turn and tokens, and the very same ones."""
 
 from typing import NamedTuple, Self
 
@@ -20,13 +20,14 @@ class Encoded(NamedTuple):
 
     vectors: Tensor  # [turns, hidden]
     lengths: Tensor
+    hashes: Tensor  # equal for turns with the same text
     keys: Tensor  # [tokens, key], of unit length
     ids: Tensor
     weights: Tensor  # [tokens, 2 × SOURCES + 1], of a reply token's matches
 
     def take(self, turns: Ints, offsets: Ints) -> Self:
         tokens = ranges(offsets[turns], offsets[turns + 1] - offsets[turns])
-        return type(self)(*(rows(each, turns) for each in self[:2]), *(rows(each, tokens) for each in self[2:]))
+        return type(self)(*(rows(each, turns) for each in self[:3]), *(rows(each, tokens) for each in self[3:]))
 
 
 class Runs(NamedTuple):
@@ -49,15 +50,24 @@ class Runs(NamedTuple):
         sizes = np.bincount(lists, minlength=SOURCES * len(counts))
         return turns[np.argsort(lists, kind="stable")], offsets_of(sizes)[:-1]
 
+    def best(self, matches: Tensor) -> Tensor:  # [turns, columns] → [runs, SOURCES, columns]
+        turns, lists = (on_device(each, matches) for each in self.sources())
+        return F.embedding_bag(turns, matches.float(), lists, mode="max").view(len(self.lasts), SOURCES, -1)
+
+
+def turn_matches(context: Encoded, runs: Runs, replies: Encoded) -> Tensor:  # [runs, replies, SOURCES + 1]
+    """The cosine with the most alike turn of each source, and whether the reply only repeats a turn."""
+    alike = runs.best(F.normalize(context.vectors) @ F.normalize(replies.vectors).T)
+    repeats = runs.best(context.hashes[:, None] == replies.hashes).amax(dim=1, keepdim=True)
+    return torch.cat([alike, repeats], dim=1).transpose(1, 2)
+
 
 def token_gains(context: Encoded, runs: Runs, replies: Encoded, rarity: Tensor) -> Tensor:  # [runs, replies]
     like, lengths = context.vectors, replies.lengths
     tokens, starts = torch.arange(len(context.ids), device=like.device), context.lengths.cumsum(0) - context.lengths
-    turns, lists = (on_device(each, like) for each in runs.sources())
 
     def best(matches: Tensor) -> Tensor:  # [context tokens, reply tokens] → [runs, SOURCES, reply tokens]
-        by_turn = F.embedding_bag(tokens, matches.float(), starts, mode="max")
-        return F.embedding_bag(turns, by_turn, lists, mode="max").view(len(runs.lasts), SOURCES, -1)
+        return runs.best(F.embedding_bag(tokens, matches.float(), starts, mode="max"))
 
     alike, equal = best(context.keys @ replies.keys.T), best(context.ids[:, None] == replies.ids)
     soft, exact, bias = replies.weights.T.split(SOURCES)

@@ -97,7 +97,8 @@ def test_a_candidates_score_does_not_depend_on_the_others(response, turns):
 def test_training_scores_a_reply_as_predicting_does(untrained):
     kind, texts = untrained(), ["my kettle leaks", "A new kettle?", "yes", "It ships on Monday"]
     batch = kind.examples(from_records([dialogue(*texts)]), None).batch(np.arange(1), np.random.default_rng(0))
-    options = [{"text": text} for text in texts[1::2]]
+    assert len(batch.replies.slot_roles) == 3  # the two replies, and an echo of the context
+    options = [{"text": text} for text in (*texts[1::2], texts[2])]
     scores = kind.predict(from_records(dialogue(*texts[:end], candidates=options) for end in (1, 3)))["scores"]
     plain = torch.nn.functional.cross_entropy(torch.tensor(scores.to_pylist()), torch.arange(2), reduction="sum")
     assert kind(batch)["response"].loss.item() == pytest.approx(plain.item(), abs=1e-3)
@@ -154,3 +155,9 @@ def test_none_of_these_is_learned_only_where_it_helps(response):
     assert response.predict(from_records([dialogue("a", candidates=[{"text": "b"}], answer=0)]))[
         "answer"
     ] == pa.chunked_array([[None]], pa.int32())
+
+
+def test_an_echo_of_the_context_ranks_below_a_reply_on_its_subject(untrained):
+    options = [{"text": "my kettle leaks"}, {"text": "so the kettle leaks"}]
+    (echo, reply), *_ = untrained().predict(from_records([dialogue("my kettle leaks", candidates=options)]))["scores"]
+    assert echo.as_py() < reply.as_py()
