@@ -1,25 +1,34 @@
-# `prefect deploy --all` registers the pipeline, to run nightly and from the Prefect UI. With a server running, from the
-# folder that holds pipeline.yaml:
+# `dialoguebert ui` deploys these. On a Prefect server of your own, from the folder that holds pipeline.yaml:
 #   prefect work-pool create --type process dialoguebert
 #   prefect deploy --all
 #   prefect worker start --pool dialoguebert
 name: dialoguebert
 
-deployments:
-  - name: pipeline
-    entrypoint: dialoguebert.flows.pipeline.pipeline
+definitions:
+  shared: &shared
     parameters:
       config_path: pipeline.yaml
     work_pool:
       name: dialoguebert
     concurrency_limit: 1   # a run that overlaps another waits for it
-    schedules:
-      - cron: "0 2 * * *"
 
-  - name: ablate   # has no schedule: start it from the UI
+deployments:
+  - name: pipeline
+    entrypoint: dialoguebert.flows.pipeline.pipeline
+    <<: *shared
+    schedules:
+      - slug: nightly
+        cron: "0 2 * * *"
+        timezone: UTC
+
+  - name: stage
+    entrypoint: dialoguebert.flows.pipeline.stage
+    <<: *shared
+
+  - name: predict
+    entrypoint: dialoguebert.flows.predict.predict
+    <<: *shared
+
+  - name: ablate
     entrypoint: dialoguebert.flows.ablate.ablate
-    parameters:
-      config_path: pipeline.yaml
-    work_pool:
-      name: dialoguebert
-    concurrency_limit: 1
+    <<: *shared

@@ -171,6 +171,10 @@ class PretrainConfig(TrainingConfig):
     """Longer turns are clipped. By default, and at most, two turns fill `encoder.max_tokens`."""
     validation: NonNegativeInt = 512
     """Dialogues to hold out and report on; never more than one in twenty."""
+    incremental: bool = False
+    """Whether new logs continue the last encoder, rather than train one from the start."""
+    replay: Annotated[float, Field(ge=0, lt=1)] = 0.5
+    """With `incremental`: the share of older dialogues that is mixed in, so that they are not forgotten."""
     optimizer: Literal["auto", "muon", "adamw", "lamb"] = "auto"
     """`auto` is Muon from scratch, and AdamW from a checkpoint or under ZeRO."""
     accumulation: PositiveInt = 1
@@ -304,6 +308,13 @@ class AblateConfig(Section):
     """How many times each row is pretrained. The fine-tunings take these encoders in turn."""
 
 
+class KeepConfig(Section):
+    days: NonNegativeFloat = 7
+    """How long an output stays after its last use, so that going back to an earlier setting is free."""
+    models: Annotated[int, Field(ge=2)] = 3
+    """How many promoted models of each task stay, to roll back to."""
+
+
 class Config(Section):
     workdir: Path = Path("work")
     """Where every stage's output goes."""
@@ -313,6 +324,8 @@ class Config(Section):
     """Decides samples, initial weights and the order of batches."""
     recipe: RecipeName | None = None
     """A paper's settings, under your own: `dialoguebert`, `dialoguebert-cls`, `dstc8` or `tod-bert`."""
+    ray: str | None = None
+    """The address of a Ray cluster to run the data stages on, such as `head:6379`."""
     read: ReadConfig = ReadConfig()
     anonymize: AnonymizeConfig = AnonymizeConfig()
     shard: ShardConfig = ShardConfig()
@@ -323,6 +336,7 @@ class Config(Section):
     tasks: dict[Name, TaskConfig] = {}
     """The models to fine-tune, by any names. Each also takes the `finetune` settings, for itself alone."""
     ablate: AblateConfig = AblateConfig()
+    keep: KeepConfig = KeepConfig()
 
     @property
     def pretrains(self) -> bool:

@@ -1,6 +1,8 @@
 """The one exception that users are meant to read."""
 
-from collections.abc import Iterable
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -22,3 +24,15 @@ def require_format(found: object, supported: int, place: object) -> None:
     """Refuses what a later release stored, rather than misread it."""
     if not isinstance(found, int) or found > supported:
         raise UserError(f"{place} has format {found}, and this release reads up to {supported}. Upgrade dialoguebert.")
+
+
+@contextmanager
+def without_quotations(doing: str) -> Iterator[None]:
+    """A library's error may quote the value that it failed on, and Prefect would store that. Only its place is kept."""
+    try:
+        yield
+    except (UserError, OSError, MemoryError):
+        raise
+    except Exception as error:
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        raise RuntimeError(f"{type(error).__name__} while {doing}, at:\n{frames}") from None

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from dialoguebert.data_contracts.errors import require_format
 
@@ -13,6 +14,12 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 
 Counts = dict[str, Any]
+Sources = dict[str, str]
+"""The digest of each source file, by its path or URL."""
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
 
 
 def digest_of(value: Any) -> str:
@@ -45,9 +52,18 @@ class Recipe(BaseModel, frozen=True):
             for name, digest in earlier.inputs.items()
             if name not in self.inputs and digest not in self.inputs.values()
         ]
-        for now, before in ((self.settings, earlier.settings), (self.libraries, earlier.libraries)):
-            changes += [f"{name} changed" for name in now | before if now.get(name) != before.get(name)]
+        for today, before in ((self.settings, earlier.settings), (self.libraries, earlier.libraries)):
+            changes += [f"{name} changed" for name in today | before if today.get(name) != before.get(name)]
         return changes + ["the code changed"] * (self.code != earlier.code)
+
+
+class Origin(BaseModel, frozen=True):
+    """One step in a model's lineage. It is a copy, so it outlasts the output that it describes."""
+
+    stage: str
+    key: str
+    made: datetime
+    sources: Sources
 
 
 class Manifest(BaseModel, frozen=True):
@@ -58,6 +74,16 @@ class Manifest(BaseModel, frozen=True):
     """The SHA-256 of each file, by its path within the folder."""
     counts: Counts
     seconds: float
+    made: datetime = Field(default_factory=now)
+    sources: Sources = {}
+    ancestors: list[Origin] = []
+    """The trained outputs that it started from, the nearest first."""
+    parts: list[str] = []
+    """The folders, within the work folder, of the parts that it last used."""
+
+    @property
+    def lineage(self) -> list[Origin]:
+        return [Origin(stage=self.stage, key=self.recipe.key, made=self.made, sources=self.sources), *self.ancestors]
 
     @classmethod
     def read(cls, path: Path) -> Self:

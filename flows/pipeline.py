@@ -1,55 +1,50 @@
-"""The whole pipeline.
-
-logs ─ anonymize ─ shard ─ tokenizer ─ encode ─ pretrain ─┬─ [negatives] ─ finetune ─ evaluate
-labelled files ─ anonymize ───────────────────────────────┘        (once for each task)
-"""
+"""The whole pipeline, and one stage of it."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from prefect import flow
+from pydantic import Field
 
 from dialoguebert.data_contracts.config_file import load_config
-from dialoguebert.flows.preparation import prepare
-from dialoguebert.models.kinds import KINDS
-from dialoguebert.tasks.caching.store import Store
-from dialoguebert.tasks.checks import check_config, select_stages
-from dialoguebert.tasks.runner import Runner
-from dialoguebert.tasks.stages.evaluate import evaluate
-from dialoguebert.tasks.stages.finetune import finetune
-from dialoguebert.tasks.stages.negatives import negatives
-from dialoguebert.tasks.stages.pretrain import pretrain
+from dialoguebert.flows.forms import ConfigPath, DryRun, Force, Overrides
+from dialoguebert.flows.wiring import run_stages
+from dialoguebert.tasks.checks import check_config
+from dialoguebert.tasks.prefect_runner import PrefectRunner
+from dialoguebert.tasks.prefect_ui import show_summary
+from dialoguebert.tasks.stage_names import Step, select_stages
+from dialoguebert.tasks.workdir import opened
 
 
 @flow(name="dialoguebert", persist_result=False)
 def pipeline(
-    config_path: str | Path = "pipeline.yaml",
-    overrides: tuple[str, ...] = (),
-    only: str = "",
-    start: str = "",
-    force: bool = False,
-    dry_run: bool = False,
+    config_path: ConfigPath = "pipeline.yaml", overrides: Overrides = (), force: Force = False, dry_run: DryRun = False
 ) -> dict[str, Any]:
-    """Brings the models up to date with the logs and labels, running only the stages whose inputs changed.
+    """Brings the models up to date with the logs and labels. Only the stages whose inputs changed are run."""
+    return run_chosen(config_path, overrides, force, dry_run)
 
-    Args:
-        config_path: The config file.
-        overrides: Settings that replace the file's, such as `pretrain.steps=100`.
-        only: Run just this stage, such as `pretrain` or `finetune:intent`.
-        start: Run just this stage and those after it.
-        force: Run the chosen stages even if they are up to date.
-        dry_run: Only say what would run, and why.
-    """
+
+@flow(name="dialoguebert-stage", flow_run_name="{stage} {task}", persist_result=False)
+def stage(
+    stage: Annotated[Step, Field(title="Stage")] = "anonymize",
+    task: Annotated[str, Field(title="Task", description="For a stage of a task. Empty means every task.")] = "",
+    onwards: Annotated[bool, Field(title="Onwards", description="Run the later stages too.")] = False,
+    force: Force = False,
+    dry_run: DryRun = False,
+    overrides: Overrides = (),
+    config_path: ConfigPath = "pipeline.yaml",
+) -> dict[str, Any]:
+    """Runs one stage. The stages before it must be up to date."""
+    name = f"{stage}:{task.strip()}".removesuffix(":")
+    return run_chosen(config_path, overrides, force, dry_run, "" if onwards else name, name if onwards else "")
+
+
+def run_chosen(
+    config_path: str, overrides: Overrides, force: bool, dry_run: bool, only: str = "", start: str = ""
+) -> dict[str, Any]:
     config = load_config(Path(config_path), overrides)
     check_config(config)
-    run = Runner(Store(config.workdir), select_stages(config, only, start), force, dry_run)
-
-    data = prepare(run, config)
-    encoder = run("pretrain", pretrain, config, *data) if config.pretrains else None
-    for task, settings in config.tasks.items():
-        pool = (
-            run(f"negatives:{task}", negatives, task, data.anonymized) if KINDS[settings.kind].uses_negatives else None
-        )
-        model = run(f"finetune:{task}", finetune, config, task, data.anonymized, data.tokenizer, encoder, pool)
-        run(f"evaluate:{task}", evaluate, task, data.anonymized, model)
-    return run.summary()
+    with opened(config, PrefectRunner, select_stages(config, only, start), force, dry_run) as run:
+        run_stages(run, config)
+    show_summary(summary := run.summary())
+    return summary

@@ -12,7 +12,7 @@ from dialoguebert.data_contracts.dialogue import flatten, from_records, to_recor
 from dialoguebert.data_contracts.evaluation import Confusion, Evaluation, LabelScores, Mistake
 from dialoguebert.models.calibration import calibration_error
 from dialoguebert.models.kinds.kind import Kind
-from dialoguebert.models.metrics import NOTHING, Decisions, percentage, ratio
+from dialoguebert.models.metrics import NOTHING, Choices, Decisions, percentage, ratio
 
 MISTAKES = 20
 QUOTED_CHARACTERS = 300
@@ -40,6 +40,8 @@ def evaluate_predictions(
             "mistakes": mistakes(comparison, gold, redact),
             "unseen_labels": unseen(labels, kind.settings["labels"]),
         }
+    elif choices := kind.choices(gold, predicted):
+        details = {"mistakes": wrong_choices(choices, gold, redact)}
     baselines = {name: each.scores() for name, each in simple.items() if each}
     return Evaluation(scores=comparison.scores(), intervals=comparison.intervals(), baselines=baselines, **details)
 
@@ -93,3 +95,31 @@ def mistakes(decisions: Decisions, gold: pa.Table, redact: Redact | None) -> lis
             )
         )
     return found
+
+
+def wrong_choices(choices: Choices, gold: pa.Table, redact: Redact | None) -> list[Mistake]:
+    wrong = np.flatnonzero((choices.gold != choices.predicted) & (choices.predicted != NOTHING))
+    rows = wrong[np.argsort(-choices.confidence[wrong], kind="stable")[:MISTAKES]]
+    dialogues, owner = np.unique(choices.dialogue[rows], return_inverse=True)
+    quoted = redact(gold.take(dialogues)) if redact and len(rows) else gold.take(dialogues)
+
+    def text(column: str, dialogue: int, index: int) -> str:
+        return str(quoted[column][dialogue].values[index]["text"].as_py()[:QUOTED_CHARACTERS])
+
+    def option(dialogue: int, index: int, turn: int) -> str:
+        if index == NOTHING or (choices.among == "turns" and index == turn):
+            return "(none)"
+        return text(choices.among, dialogue, index)
+
+    return [
+        Mistake(
+            id=quoted["id"][dialogue].as_py(),
+            turn=choices.turn[row],
+            text=text("turns", dialogue, choices.turn[row]),
+            span=None,
+            gold=option(dialogue, choices.gold[row], choices.turn[row]),
+            predicted=option(dialogue, choices.predicted[row], choices.turn[row]),
+            confidence=round(choices.confidence[row], 4),
+        )
+        for row, dialogue in zip(rows, owner, strict=True)
+    ]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -115,3 +115,16 @@ def ratio(part: Floats | float, whole: Floats | float | np.integer) -> Floats:
 
 def percentage(share: float | np.floating) -> float:
     return round(100 * float(share), 2)
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Each picks one of a dialogue's turns or candidates, by its index there, or `NOTHING`."""
+
+    among: Literal["turns", "candidates"]
+    dialogue: Ints
+    turn: Ints
+    """The one that it is made for, within its dialogue."""
+    gold: Ints
+    predicted: Ints
+    confidence: Floats

@@ -35,6 +35,7 @@ class Model:
     @classmethod
     def load(cls, location: str | PathLike[str], device: str | None = None, *, abstain: float = 0.0) -> Self:
         folder = Path(location)
+        folder = folder.resolve() if folder.is_symlink() else folder  # a promotion may move the link meanwhile
         if not read_info(folder):
             raise UserError(f"{folder} was not saved by dialoguebert. Give it to `dialoguebert finetune --encoder`.")
         device = device or ("cuda" if torch.cuda.is_available() else "cpu")

@@ -1,7 +1,8 @@
 """What can be found wrong with a config before any work starts."""
 
+from importlib.util import find_spec
+
 from dialoguebert.data_contracts.config import Config, TaskConfig
-from dialoguebert.data_contracts.config_file import SPLITS
 from dialoguebert.data_contracts.errors import UserError, suggestion
 from dialoguebert.models.folders import locate_checkpoint
 from dialoguebert.models.kinds import KINDS
@@ -9,6 +10,7 @@ from dialoguebert.models.objectives import OBJECTIVES
 from dialoguebert.models.training.placement import cluster_for
 from dialoguebert.tasks.anonymizing.anonymizer import Anonymizer
 from dialoguebert.tasks.reading.reader import readable_sources
+from dialoguebert.tasks.source_files import locations
 
 
 def check_config(config: Config) -> None:
@@ -26,8 +28,9 @@ def check_config(config: Config) -> None:
     if config.workdir.exists() and not config.workdir.is_dir():
         raise UserError(f"`workdir` must be a folder, and {config.workdir} is a file.")
     Anonymizer(config.anonymize)
-    labelled = [location for task in config.tasks.values() for split in SPLITS for location in getattr(task, split)]
-    readable_sources([*config.corpus, *labelled], avoid=config.workdir)
+    readable_sources(locations(config), avoid=config.workdir)
+    if config.ray and not find_spec("prefect_ray"):
+        raise UserError("`ray` needs the package prefect-ray. Install dialoguebert with its `ray` extra.")
     if config.encoder.source:
         locate_checkpoint(config.encoder.source)
 
@@ -41,30 +44,3 @@ def check_side_files(task: TaskConfig) -> None:
     for path in task.side_files:
         if not path.is_file():
             raise UserError(f"There is no file {path} to take paraphrases or word vectors from.")
-
-
-def stage_names(config: Config) -> list[str]:
-    """In the order that they run."""
-    names = ["anonymize", *["shard"] * bool(config.corpus), "tokenizer", *["encode"] * bool(config.corpus)]
-    names += ["pretrain"] * config.pretrains
-    for name, task in config.tasks.items():
-        names += [f"negatives:{name}"] * KINDS[task.kind].uses_negatives + [f"finetune:{name}", f"evaluate:{name}"]
-    return names
-
-
-def select_stages(config: Config, only: str = "", start: str = "") -> list[str]:
-    """`finetune` stands for that stage of every task, and `finetune:TASK` for one."""
-    names = stage_names(config)
-    if only and start:
-        raise UserError("Give `--only` or `--from`, not both.")
-    if not (wanted := only or start):
-        return names
-    step, _, task = wanted.partition(":")
-    matches = [name for name in names if wanted in (name, name.partition(":")[0])]
-    if not matches:
-        raise UserError(f"This pipeline has no stage `{wanted}`. {suggestion(wanted, names)}")
-    if only:
-        return matches
-    steps = ["anonymize", "shard", "tokenizer", "encode", "pretrain", "negatives", "finetune", "evaluate"]
-    later = steps[steps.index(step) :]
-    return [name for name in names if name.partition(":")[0] in later and task in ("", name.partition(":")[2])]

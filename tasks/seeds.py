@@ -13,7 +13,6 @@ from dialoguebert.data_contracts.manifest import Counts
 from dialoguebert.models.training.jobs import FinetuneJob
 from dialoguebert.models.training.placement import Local
 from dialoguebert.tasks.caching.stage import Build
-from dialoguebert.tasks.caching.store import link
 from dialoguebert.tasks.training import run_job
 
 
@@ -36,7 +35,7 @@ def best_of_seeds(job: FinetuneJob, build: Build) -> Counts:
     counts = dict(runs[best])
     if (how := job.settings.ensemble) == "best":
         for path in best.iterdir():
-            link(path, build.out / path.name)
+            build.link(path, build.out / path.name)
     else:
         from dialoguebert.models.saving import save_ensemble  # a run with nothing to do should not wait for torch
 

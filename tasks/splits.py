@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from dialoguebert.data_contracts.config import TaskConfig
 from dialoguebert.data_contracts.config_file import SPLITS
 from dialoguebert.data_contracts.dialogue import TURN, checked, flags, flatten
 from dialoguebert.data_contracts.errors import UserError
@@ -62,6 +63,11 @@ def make_splits(task: str, files: Mapping[str, Sequence[Path]]) -> dict[str, Lab
             raise UserError(f"Task `{task}` has too few distinct dialogues to set some aside as {name}. Give it more.")
         splits[name], splits["train"] = splits["train"].where(chosen), splits["train"].where(~chosen)
     return splits
+
+
+def train_and_dev(splits: Mapping[str, Labelled], task: TaskConfig) -> tuple[Labelled, Labelled]:
+    train, dev = splits["train"], splits["dev"]
+    return (train, dev) if task.dev else with_every_label_in_train(train, dev, task.kind)
 
 
 def with_every_label_in_train(train: Labelled, dev: Labelled, kind: str) -> tuple[Labelled, Labelled]:

@@ -3,6 +3,7 @@
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -18,7 +19,7 @@ from dialoguebert.models.kinds import KINDS
 from dialoguebert.models.kinds.replies import answers_in
 from dialoguebert.models.tokenizer import SENTENCEPIECE, adopt_tokenizer
 from dialoguebert.tasks.anonymizing.anonymizer import Anonymizer
-from dialoguebert.tasks.caching.stage import Build
+from dialoguebert.tasks.caching.stage import Build, Progress
 from dialoguebert.tasks.checks import check_side_files
 from dialoguebert.tasks.default_encoder import default_encoder
 from dialoguebert.tasks.display import progress_bar
@@ -40,12 +41,14 @@ if TYPE_CHECKING:
 class Inputs:
     """The dialogues of several files, in order, under a progress bar."""
 
-    def __init__(self, locations: Sequence[str], config: Config, label: str | None = None) -> None:
-        self.sources, self.config, self.label = readable_sources(locations), config, label
+    def __init__(
+        self, locations: Sequence[str], config: Config, label: str | None = None, progress: Progress | None = None
+    ) -> None:
+        self.sources, self.config, self.label, self.progress = readable_sources(locations), config, label, progress
         self.counts: Counter[str] = Counter()
 
     def __iter__(self) -> Iterator[pa.Table]:
-        with progress_bar("reading") as progress:
+        with nullcontext(self.progress) if self.progress else progress_bar("reading") as progress:
             for number, source in enumerate(self.sources):
                 # Rows that have no id get their line number, which is unique only within one file.
                 reader = Reader(source, self.config.read, self.label, f"{source.name}:" * (len(self.sources) > 1))

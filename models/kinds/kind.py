@@ -19,7 +19,7 @@ from dialoguebert.models.encoder import DialogueEncoder
 from dialoguebert.models.ensembles import blend
 from dialoguebert.models.kinds import KINDS
 from dialoguebert.models.kinds.negatives import Negatives
-from dialoguebert.models.metrics import Comparison
+from dialoguebert.models.metrics import Choices, Comparison
 from dialoguebert.models.training.program import Term, Work
 
 
@@ -80,6 +80,10 @@ class Kind(nn.Module, ABC):
     def baselines(self, dialogues: pa.Table, folder: Path) -> dict[str, pa.Table]:
         """Their predictions, by name."""
         return {}
+
+    def choices(self, gold: pa.Table, predicted: pa.Table) -> Choices | None:
+        """For a kind that picks among texts and not labels, what it picked."""
+        return None
 
     def questions(self, dialogues: pa.Table) -> pa.Table:
         """Labelled dialogues in the form that is predicted and scored."""

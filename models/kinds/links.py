@@ -16,7 +16,7 @@ from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.data_contracts.ragged import Flags, Floats, Ints, owners, places
 from dialoguebert.models.calibration import Calibration
 from dialoguebert.models.kinds.kind import Kind
-from dialoguebert.models.metrics import Comparison
+from dialoguebert.models.metrics import Choices, Comparison
 from dialoguebert.models.tensors import on_device
 from dialoguebert.models.training.program import Term
 
@@ -76,6 +76,15 @@ class Linker(Kind):
         distances = np.zeros(len(turns), np.int64)
         distances[spoken[1:]] = np.diff(spoken)
         return {"previous": linked(dialogues, distances * (distances <= places(offsets)))}
+
+    def choices(self, gold: pa.Table, predicted: pa.Table) -> Choices:
+        (child, parent), (turns, offsets) = links_of(gold), flatten(predicted["turns"])
+        ours, dialogue = links_of(predicted)[1][child], owners(offsets)[child]
+        missed = np.flatnonzero(~np.isin(child, child[ours == parent]) & (np.diff(child, prepend=-1) > 0))
+        turn, true, picked = ((each - offsets[dialogue])[missed] for each in (child, parent, ours))
+        return Choices(
+            "turns", dialogue[missed], turn, true, picked, turns.field("confidence").to_numpy()[child[missed]]
+        )
 
     def compare(self, gold: pa.Table, predicted: pa.Table) -> Comparison | None:
         from dialoguebert.models.thread_metrics import Threading  # SciPy is slow to import

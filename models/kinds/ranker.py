@@ -20,7 +20,7 @@ from dialoguebert.models.kinds.kind import Kind
 from dialoguebert.models.kinds.negatives import Negatives, ReplyBank
 from dialoguebert.models.kinds.replies import as_questions, has_candidates, next_replies, reply_pool
 from dialoguebert.models.lexical import bags, rarities
-from dialoguebert.models.metrics import Rankings
+from dialoguebert.models.metrics import NOTHING, Choices, Rankings
 from dialoguebert.models.packing import batches_by_tokens
 from dialoguebert.models.tokenized import AGENT, CUSTOMER, Tokenized
 
@@ -108,6 +108,13 @@ class Ranker(Kind):
         context = bags(text.tokens, text.turn_offsets[text.dialogue_offsets], rarity)[text.turn_dialogues[last]]
         scores = (context * bags(replies.tokens, replies.turn_offsets, rarity)[which]).sum(axis=1)
         return {"tf-idf": answered(dialogues, scores, None)}
+
+    def choices(self, gold: pa.Table, predicted: pa.Table) -> Choices:
+        truth, guess = (np.asarray(table["answer"].fill_null(NOTHING)) for table in (gold, predicted))
+        scores, offsets = flatten(predicted["scores"])
+        lead = scores.to_numpy() - best_candidates(scores.to_numpy(), offsets)[1][owners(offsets)]
+        last_turns, chance = np.diff(flatten(gold["turns"])[1]) - 1, 1 / np.bincount(owners(offsets), np.exp(lead))
+        return Choices("candidates", np.arange(len(gold)), last_turns, truth, guess, chance)
 
     def compare(self, gold: pa.Table, predicted: pa.Table) -> Rankings | None:
         truth, guess = (np.asarray(table["answer"].fill_null(-1)) for table in (gold, predicted))

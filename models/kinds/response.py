@@ -34,7 +34,7 @@ FIRST_TURN_WEIGHTS = (0.0, 0.25, 0.25, 0.25, -0.6)
 
 
 @dataclass(frozen=True)
-class Choices:
+class Contest:
     contexts: Packed
     slots: Ints  # the turns that a reply follows
     replies: Packed  # distinct texts, so no copy of a right reply counts as wrong
@@ -88,14 +88,14 @@ class Response(Ranker):
         _, firsts, copies = np.unique(said.turn_hashes, return_index=True, return_inverse=True)
         echoes = firsts[copies[len(bank.text.roles) :]]
 
-        def batch(which: Ints, rng: np.random.Generator) -> Choices:
+        def batch(which: Ints, rng: np.random.Generator) -> Contest:
             contexts, turns, answered = self.packer.pack_windows(text, windows[which])
             slots = np.flatnonzero(answered & wanted[turns])
             right = reply_after[turns[slots]]
             wrong = bank.wrong(rng.choice(right, negatives.per_step if negatives else 0), rng)
             echoed = echoes[turns[rng.integers(contexts.sequence_slots[:-1], contexts.sequence_slots[1:])]]
             options, answers = np.unique(np.concatenate([right, wrong, echoed]), return_inverse=True)
-            return Choices(contexts, slots, self.packer.pack_alone(said, options), answers[: len(slots)])
+            return Contest(contexts, slots, self.packer.pack_alone(said, options), answers[: len(slots)])
 
         reply_tokens = offsets_of(wanted * (self.packer.sizes(bank.text)[reply_after] + 1))
         return Examples(windows.tokens + reply_tokens[windows.end] - reply_tokens[windows.fresh], batch)
@@ -103,7 +103,7 @@ class Response(Ranker):
     def encode(self, packed: Packed) -> Encoded:
         hidden = self.encoder(packed)
         words = packed.input_ids[packed.is_text].astype(np.uint64)
-        texts = list_hashes(words, offsets_of(packed.is_text)[packed.slot_offsets]).view(np.int64)
+        texts = list_hashes(words, offsets_of(packed.is_text * 1)[packed.slot_offsets]).view(np.int64)
         ids, lengths, hashes = (
             on_device(each, hidden) for each in (packed.input_ids, np.diff(packed.slot_offsets), texts)
         )
@@ -122,7 +122,7 @@ class Response(Ranker):
             turns = SCALE * turn_matches(context, runs, replies) @ self.turn_weights
         return coarse, coarse + turns + token_gains(context, runs, replies, self.rarity)
 
-    def forward(self, batch: Choices) -> dict[str, Term]:
+    def forward(self, batch: Contest) -> dict[str, Term]:
         slots = batch.contexts.sequence_slots
         runs = Runs(batch.contexts.slot_roles, slots[owners(slots)[batch.slots]], batch.slots)
         coarse, full = self.match(self.encode(batch.contexts), runs, self.encode(batch.replies))

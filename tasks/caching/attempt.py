@@ -1,16 +1,17 @@
 """Brings one stage up to date, and says what happened."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from threading import Event
 from time import perf_counter
 from typing import Any, Literal
 
+from dialoguebert.tasks.caching.parts import PartBuilder, build_in_threads
 from dialoguebert.tasks.caching.stage import Artifact, Progress, Stage
-from dialoguebert.tasks.caching.store import Store
-from dialoguebert.tasks.threads import map_in_order
+from dialoguebert.tasks.caching.store import Store, listed
+
+REHEARSED_BYTES = 32 << 20
+"""Some seconds of work."""
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,13 @@ class Outcome:
     seconds: float = 0.0
     artifact: Artifact | None = None
     parts: dict[str, int] | None = None
+    rehearsed: Artifact | None = None
+    """What a stale stage would give."""
 
     def as_json(self) -> dict[str, Any]:
         output = str(self.artifact.folder) if self.artifact else None
         shown = {"name": self.name, "status": self.status, "reason": self.reason, "seconds": round(self.seconds, 2)}
-        counts = self.artifact.manifest.counts if self.artifact else {}
+        counts = self.artifact.counts if self.artifact else {}
         return shown | {"output": output, "counts": counts} | ({"parts": self.parts} if self.parts else {})
 
 
@@ -38,58 +41,78 @@ class Attempt:
     may_build: bool = True
     force: bool = False
     progress: Progress = lambda done, total, note: None
+    builder: PartBuilder = build_in_threads
+    rehearsal: Store | None = None
+    """Where a dry run prepares small changes, since only their result tells whether a training would run."""
     part_counts: dict[str, int] = field(default_factory=lambda: {"ran": 0, "cached": 0})
+    used: list[Artifact] = field(default_factory=list)
 
     def digest(self, path: Path) -> str:
         return self.store.digests.of(path)
 
+    def part(self, stage: Stage) -> Artifact:
+        """One that is built here, wherever the others are."""
+        (made,) = self.settled_parts([stage], build_in_threads)
+        assert made
+        return made
+
     def parts(self, stages: Iterable[Stage]) -> list[Artifact]:
-        """Finds or builds each, several at a time."""
+        return [made for made in self.settled_parts(stages) if made]
+
+    def settled_parts(self, stages: Iterable[Stage], builder: PartBuilder | None = None) -> list[Artifact | None]:
+        """Finds or builds each. None stands for one whose input is still changing."""
         stages = list(stages)
         distinct = {stage.recipe.key: stage for stage in stages}
+        made = {key: None if self.force else self.store.find(stage) for key, stage in distinct.items()}
+        missing = [stage for key, stage in distinct.items() if not made[key]]
+        self.part_counts["cached"] += len(distinct) - len(missing)
+        store, builder, done = self.store, builder or self.builder, 0
+        if missing and not self.may_build:
+            if self.force or not self.rehearsal or sum(stage.size for stage in missing) > REHEARSED_BYTES:
+                names = dict.fromkeys(name for stage in missing for name in stage.inputs)
+                raise MissingPartError("it was forced" if self.force else f"new or changed: {listed(list(names))}")
+            store, builder = self.rehearsal, build_in_threads
 
-        made: dict[str, Artifact] = {}
-        stopping = Event()
+        def progress(_done: float, _total: float, note: str) -> None:
+            self.progress(done, len(missing), note)
 
-        def progress(done: float, total: float, note: str) -> None:
-            if stopping.is_set():
-                raise CancelledError
-            self.progress(len(made), len(distinct), note)
-
-        def bring(stage: Stage) -> tuple[Artifact, bool]:
-            if not self.force and (found := self.store.find(stage)):
-                return found, False
-            if not self.may_build:
-                raise MissingPartError(f"{', '.join(stage.inputs)} is new or changed")
-            return self.store.make(stage, progress, force=self.force)
-
-        for key, (artifact, built) in zip(distinct, map_in_order(bring, distinct.values(), stopping), strict=True):
-            made[key] = artifact
-            self.part_counts["ran" if built else "cached"] += 1
-            self.progress(len(made), len(distinct), "")
+        for stage, part in zip(missing, builder(store, missing, progress, self.force), strict=True):
+            made[stage.recipe.key], done = part, done + 1
+            self.part_counts["ran"] += bool(part)
+            self.progress(done, len(missing), "")
+        self.used += filter(None, made.values())
         return [made[stage.recipe.key] for stage in stages]
 
     def run(self, name: str, define: Callable[["Attempt"], Stage]) -> Outcome:
         started = perf_counter()
-        self.part_counts = {"ran": 0, "cached": 0}
         try:
             stage = define(self)
         except MissingPartError as missing:
             return Outcome(name, "stale", str(missing))
-        artifact, built = None if self.force else self.store.find(stage), False
-        reason = "nothing changed" if artifact else "it was forced" if self.force else self.store.why(stage)
-        if not artifact and not self.may_build:
-            return Outcome(name, "stale", reason)
+        parts = self.part_counts if stage.in_parts else None
+        artifact = None if self.force else self.store.find(stage)
+        if artifact:
+            change = "a part is made again" if parts and parts["ran"] else ""
+        else:
+            change = "it was forced" if self.force else self.store.why(stage)
+        if change and not self.may_build:
+            return Outcome(name, "stale", change, parts=parts, rehearsed=self.rehearse(stage))
         if not artifact:
             artifact, built = self.store.make(stage, self.progress, force=self.force)
-            reason = reason if built else "another run just made it"
+            change = change if built else ""
+
+        counts, effect = stage.conclude(artifact)
+        if effect and not self.may_build:
+            return Outcome(name, "stale", effect)
+        artifact = replace(artifact, manifest=artifact.manifest.model_copy(update={"counts": artifact.counts | counts}))
         if self.may_build:
-            self.store.note_latest(stage, artifact)
+            self.store.note_latest(stage, artifact, self.used)
             self.store.digests.save()
-        parts = self.part_counts if stage.in_parts else None
-        if parts and parts["ran"] and not built:
-            built, reason = True, "a part was made again, and came out the same"
-        return Outcome(name, "ran" if built else "cached", reason, perf_counter() - started, artifact, parts)
+        reason, seconds = change or effect, perf_counter() - started
+        return Outcome(name, "ran" if reason else "cached", reason or "nothing changed", seconds, artifact, parts)
+
+    def rehearse(self, stage: Stage) -> Artifact | None:
+        return self.rehearsal.make(stage, self.progress)[0] if self.rehearsal and stage.in_parts else None
 
 
 class MissingPartError(Exception):

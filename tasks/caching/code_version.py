@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -42,7 +41,8 @@ def inspect(module: str) -> tuple[str, frozenset[str]]:
     return digest_of(source), frozenset(named)
 
 
-def code_version(modules: Iterable[str]) -> str:
+@cache
+def code_version(*modules: str) -> str:
     digests: dict[str, str] = {}
     waiting = {module.removeprefix("dialoguebert.") for module in modules}
     while waiting:

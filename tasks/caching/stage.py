@@ -1,19 +1,34 @@
 """A stage: what its output depends on, and how to build it."""
 
+import fnmatch
+import shutil
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from dialoguebert.data_contracts.manifest import Counts, Manifest, Recipe, digest_of
+from dialoguebert.data_contracts.manifest import Counts, Manifest, Origin, Recipe, Sources, digest_of
 from dialoguebert.tasks.caching.code_version import code_version
 
 Progress = Callable[[float, float, str], None]
 """Takes how much is done, out of how much, and a short note."""
 
 library_version = cache(version)
+
+
+class UnsettledError(Exception):
+    """A part's input changed while it was read, so the part is left for the next run."""
+
+
+def hard_link(source: Path, target: Path) -> None:
+    """Puts a file in a second folder, without a second copy where the file system allows."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        target.hardlink_to(source)
+    except OSError:
+        shutil.copyfile(source, target)
 
 
 @dataclass(frozen=True)
@@ -25,6 +40,14 @@ class Build:
     progress: Progress = lambda done, total, note: None
     curves: Path | None = None
     """For a TensorBoard run, which can be watched while the output is not there yet."""
+    link: Callable[[Path, Path], None] = hard_link
+
+
+class Conclusion(NamedTuple):
+    counts: Counts
+    """What holds today, over the counts that the output was stored with."""
+    change: str = ""
+    """What it did to the work folder, or would do."""
 
 
 @dataclass(frozen=True)
@@ -37,17 +60,34 @@ class Stage:
     libraries: Sequence[str] = ()
     modules: Sequence[str] = ()
     """Our code that it runs in another process. The module of `build`, and what that imports, count already."""
+    _: KW_ONLY
+    pinned: bool = False
+    """Whether its output outlasts new versions of the code."""
     in_parts: bool = False
     """Whether it only gathers parts, whose counts are then reported."""
+    size: int = 0
+    """The bytes that a part reads."""
+    sources: Sources = field(default_factory=dict)
+    """The files whose data the output holds, or has learned."""
+    parents: Sequence["Artifact"] = ()
+    """The trained outputs that it starts from."""
+    conclude: Callable[["Artifact"], Conclusion] = lambda artifact: Conclusion({})
+    """Runs on the output, also when that is cached."""
 
     @cached_property
     def recipe(self) -> Recipe:
         return Recipe(
             inputs=dict(self.inputs),
             settings=dict(self.settings),
-            code=code_version([self.build.__module__, *self.modules]),
+            code="" if self.pinned else code_version(self.build.__module__, *self.modules),
             libraries={name: library_version(name) for name in self.libraries},
         )
+
+    @property
+    def ancestors(self) -> list[Origin]:
+        """A shared one comes after all that descend from it."""
+        origins = [origin for parent in self.parents for origin in parent.manifest.lineage]
+        return [*{(each.key, each.made): each for each in reversed(origins)}.values()][::-1]
 
 
 @dataclass(frozen=True)
@@ -58,7 +98,12 @@ class Artifact:
     manifest: Manifest
 
     def names(self, pattern: str = "*") -> list[str]:
-        return sorted(name for name in self.manifest.files if Path(name).match(pattern))
+        """`*` matches slashes too."""
+        return sorted(fnmatch.filter(self.manifest.files, pattern))
+
+    @property
+    def counts(self) -> Counts:
+        return self.manifest.counts
 
     def paths(self, pattern: str) -> list[Path]:
         return [self.folder / name for name in self.names(pattern)]

@@ -7,54 +7,59 @@ parts/STAGE/KEY/      the output for one source file or shard
 tensorboard/STAGE/KEY/  the curves of a training
 """
 
-import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import perf_counter
 
 from filelock import FileLock
 
 from dialoguebert.data_contracts.errors import UserError
-from dialoguebert.data_contracts.manifest import MANIFEST, Manifest
+from dialoguebert.data_contracts.manifest import MANIFEST, Counts, Manifest
+from dialoguebert.tasks.caching.atomic import flush, replace_file
 from dialoguebert.tasks.caching.digests import Digests
-from dialoguebert.tasks.caching.stage import Artifact, Build, Progress, Stage
+from dialoguebert.tasks.caching.stage import Artifact, Build, Progress, Stage, hard_link
 
-REASONS_SHOWN = 3
+LATEST, CURVES = "latest.json", "tensorboard"
+ITEMS_SHOWN = 3
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, link: Callable[[Path, Path], None] = hard_link) -> None:
+        self.root, self.link = root, link
         self.digests = Digests(root / "digests.json")
+        self.wanted: set[Path] = set()
+        """The outputs that were asked for, whether they exist or not."""
+
+    def home(self, name: str) -> Path:
+        return self.root.joinpath(*name.split(":"))
 
     def folder(self, stage: Stage) -> Path:
-        return self.root.joinpath(*stage.name.split(":"), stage.recipe.key)
+        self.wanted.add(folder := self.home(stage.name) / stage.recipe.key)
+        return folder
 
     def find(self, stage: Stage) -> Artifact | None:
-        """The stage's output, if every file of it is as it was written."""
-        folder = self.folder(stage)
+        return self.open(self.folder(stage))
+
+    def open(self, folder: Path) -> Artifact | None:
+        """An output, if every file of it is as it was written."""
         manifest = read_manifest(folder / MANIFEST)
-        try:
-            if manifest and all(self.digests.of(folder / name) == known for name, known in manifest.files.items()):
-                return Artifact(folder, manifest)
-        except FileNotFoundError:
-            pass
-        return None
+        return Artifact(folder, manifest) if manifest and self.digests.match(folder, manifest.files) else None
+
+    def latest(self, name: str) -> Manifest | None:
+        return read_manifest(self.home(name) / LATEST)
 
     def why(self, stage: Stage) -> str:
         """Why `find` found nothing."""
         folder = self.folder(stage)
-        latest = read_manifest(folder.parent / "latest.json")
+        latest = read_manifest(folder.parent / LATEST)
         if folder.exists():
             return "its output was damaged"
         if not latest:
             return "it has no output yet"
         if latest.recipe.key == stage.recipe.key:
             return "its output was missing"
-        changes = stage.recipe.changes_since(latest.recipe) or ["its inputs were reordered"]
-        more = len(changes) - REASONS_SHOWN
-        return ", ".join(changes[:REASONS_SHOWN]) + (f" and {more} more" if more > 0 else "")
+        return listed(stage.recipe.changes_since(latest.recipe)) or "its inputs were reordered"
 
     def make(self, stage: Stage, progress: Progress, *, force: bool = False) -> tuple[Artifact, bool]:
         """The output, and whether this call built it. A second process waits here, and then finds the output."""
@@ -64,40 +69,49 @@ class Store:
         with FileLock(f"{pending}.lock"):
             if not force and (found := self.find(stage)):
                 return found, False
-            curves = self.root / "tensorboard" / folder.relative_to(self.root)
-            build = Build(pending / "out", pending / "scratch", progress, curves)
+            curves = self.root / CURVES / folder.relative_to(self.root)
+            build = Build(pending / "out", pending / "scratch", progress, curves, self.link)
             for stale in (build.out, pending / "old"):
                 shutil.rmtree(stale, ignore_errors=True)
             build.out.mkdir(parents=True)
             build.scratch.mkdir(exist_ok=True)
             started = perf_counter()
             try:
-                counts = stage.build(build)
+                seal(stage, build, stage.build(build), perf_counter() - started, self.digests)
             except BaseException:
                 shutil.rmtree(build.out, ignore_errors=True)  # on a full disk, this is the room to try again
                 raise
-            paths = sorted(path for path in build.out.rglob("*") if path.is_file())
-            files = {path.relative_to(build.out).as_posix(): self.digests.of(path) for path in paths}
-            seconds = round(perf_counter() - started, 2)
-            manifest = Manifest(stage=stage.name, recipe=stage.recipe, files=files, counts=counts, seconds=seconds)
-            manifest.write(build.out)
-            flush([*paths, build.out / MANIFEST])
             if folder.exists():
                 folder.rename(pending / "old")
             build.out.rename(folder)
             shutil.rmtree(pending)
-        return Artifact(folder, manifest), True
+        return Artifact(folder, Manifest.read(folder / MANIFEST)), True
 
-    def note_latest(self, stage: Stage, artifact: Artifact) -> None:
+    def note_latest(self, stage: Stage, artifact: Artifact, parts: Sequence[Artifact]) -> None:
         """With today's names of the inputs, which may have moved since the output was built."""
-        latest, manifest = (
-            artifact.folder.parent / "latest.json",
-            artifact.manifest.model_copy(update={"recipe": stage.recipe}),
-        )
-        if read_manifest(latest) != manifest:
-            partial = latest.with_name(f".latest.{os.getpid()}")
-            partial.write_text(manifest.model_dump_json(), encoding="utf-8")
-            partial.replace(latest)
+        folders = sorted(str(part.folder).removeprefix(f"{self.root}/") for part in parts)
+        manifest = artifact.manifest.model_copy(update={"recipe": stage.recipe, "parts": folders})
+        if self.latest(stage.name) != manifest:
+            replace_file(artifact.folder.parent / LATEST, manifest.model_dump_json())
+
+
+def listed(items: Sequence[str]) -> str:
+    more = len(items) - ITEMS_SHOWN
+    return ", ".join(items[:ITEMS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def seal(stage: Stage, build: Build, counts: Counts, seconds: float, digests: Digests) -> None:
+    paths = sorted(path for path in build.out.rglob("*") if path.is_file())
+    Manifest(
+        stage=stage.name,
+        recipe=stage.recipe,
+        files={str(path).removeprefix(f"{build.out}/"): digests.of(path) for path in paths},
+        counts=counts,
+        seconds=round(seconds, 2),
+        sources=stage.sources,
+        ancestors=stage.ancestors,
+    ).write(build.out)
+    flush([*paths, build.out / MANIFEST])
 
 
 def read_manifest(path: Path) -> Manifest | None:
@@ -107,18 +121,3 @@ def read_manifest(path: Path) -> Manifest | None:
         raise
     except (FileNotFoundError, NotADirectoryError, KeyError, TypeError, ValueError):
         return None
-
-
-def flush(paths: Sequence[Path]) -> None:
-    for path in paths:
-        with path.open("rb") as file:
-            os.fsync(file.fileno())
-
-
-def link(source: Path, target: Path) -> None:
-    """Puts a part's file in a stage's folder, without a second copy where the file system allows."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        target.hardlink_to(source)
-    except OSError:
-        shutil.copyfile(source, target)

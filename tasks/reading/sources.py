@@ -54,6 +54,11 @@ class Source:
     def local_path(self) -> Path | None:
         return Path(self.path) if isinstance(self.filesystem, LocalFileSystem) else None
 
+    @property
+    def place(self) -> str:
+        """A name that holds wherever a command is started."""
+        return self.path if self.local_path else self.name
+
     def sibling(self, suffix: str) -> "Source | None":
         path = f"{self.path.rpartition('/')[0]}/{self.stem}{suffix}"
         name = self.name.removesuffix(PurePosixPath(self.path).name) + self.stem + suffix

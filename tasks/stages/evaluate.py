@@ -2,10 +2,11 @@
 
 from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.data_contracts.manifest import Counts
-from dialoguebert.models.folders import BASELINES, TRAINED_ON, WEIGHT_FILES
+from dialoguebert.models.folders import BASELINES, MEMBERS, TRAINED_ON, WEIGHT_FILES
 from dialoguebert.tasks.caching.attempt import Attempt
 from dialoguebert.tasks.caching.stage import Artifact, Build, Stage
 from dialoguebert.tasks.overlap import with_overlap
+from dialoguebert.tasks.source_files import task_sources
 from dialoguebert.tasks.splits import split_digest, task_splits
 from dialoguebert.tasks.writing import write_dialogues
 
@@ -35,6 +36,10 @@ def evaluate(attempt: Attempt, task: str, anonymized: Artifact, model: Artifact)
         }
         return counts | evaluation.model_dump(mode="json", include={"intervals", "baselines", "unseen_labels"})
 
-    inputs = {"the test data": split_digest(anonymized, task, "test")}
-    inputs["the model"] = model.digest(*WEIGHT_FILES, BASELINES, TRAINED_ON, "tokenizer*")
-    return Stage(f"evaluate:{task}", build, inputs, libraries=LIBRARIES)
+    inputs = {"the test data": split_digest(anonymized, task, "test"), "the model": model_digest(model)}
+    return Stage(f"evaluate:{task}", build, inputs, libraries=LIBRARIES, sources=task_sources(anonymized, task))
+
+
+def model_digest(model: Artifact) -> str:
+    """Of what decides its scores, and not of its timings."""
+    return model.digest(*WEIGHT_FILES, f"{MEMBERS}/*", BASELINES, TRAINED_ON, "tokenizer*")

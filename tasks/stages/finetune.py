@@ -19,7 +19,8 @@ from dialoguebert.tasks.model_card import write_card
 from dialoguebert.tasks.overlap import remember
 from dialoguebert.tasks.paraphrases import paraphrased, read_paraphrases
 from dialoguebert.tasks.seeds import best_of_seeds
-from dialoguebert.tasks.splits import Labelled, split_digest, task_splits, with_every_label_in_train
+from dialoguebert.tasks.source_files import task_sources
+from dialoguebert.tasks.splits import Labelled, split_digest, task_splits, train_and_dev
 from dialoguebert.tasks.stages.negatives import POOL
 from dialoguebert.tasks.training import HOW_IT_RUNS, LIBRARIES, starting_point
 
@@ -34,7 +35,7 @@ def finetune(
     negatives: Artifact | None,
 ) -> Stage:
     start: Path | None
-    default = tokenizer.manifest.counts.get("default_encoder")
+    default = tokenizer.counts.get("default_encoder")
     if pretrained:
         start, start_inputs = pretrained.folder, {"the pretrained encoder": pretrained.digest(*WEIGHT_FILES)}
         encoder_settings = {"encoder.dropout": config.encoder.dropout}
@@ -56,7 +57,9 @@ def finetune(
         config.tasks[task].keyed(f"tasks.{task}", HOW_IT_RUNS | TASK_FILES) | encoder_settings | {"seed": config.seed}
     )
     modules = ["dialoguebert.models.finetuning", "dialoguebert.models.training.worker"]
-    return Stage(f"finetune:{task}", build, inputs, settings, (*LIBRARIES, "scikit-learn", "scipy"), modules)
+    libraries = (*LIBRARIES, "scikit-learn", "scipy")
+    sources, parents = task_sources(anonymized, task, ("train", "dev")), [pretrained or tokenizer]
+    return Stage(f"finetune:{task}", build, inputs, settings, libraries, modules, sources=sources, parents=parents)
 
 
 class Setup(NamedTuple):
@@ -68,9 +71,7 @@ class Setup(NamedTuple):
 
 
 def train_task(config: Config, task: TaskConfig, splits: Mapping[str, Labelled], setup: Setup, build: Build) -> Counts:
-    train, dev = splits["train"], splits["dev"]
-    if not task.dev:
-        train, dev = with_every_label_in_train(train, dev, task.kind)
+    train, dev = train_and_dev(splits, task)
     train = train.sample(task.sample) if task.sample else train
     reworded = train.dialogues[:0]
     if task.paraphrases:

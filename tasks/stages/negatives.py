@@ -14,6 +14,7 @@ from dialoguebert.models.kinds.replies import reply_pool
 from dialoguebert.tasks.caching.attempt import Attempt
 from dialoguebert.tasks.caching.stage import Artifact, Build, Stage
 from dialoguebert.tasks.fingerprints import copies_of
+from dialoguebert.tasks.source_files import task_sources
 from dialoguebert.tasks.splits import Labelled, split_digest, task_splits
 
 POOL = "pool.parquet"
@@ -23,9 +24,8 @@ def negatives(attempt: Attempt, task: str, anonymized: Artifact) -> Stage:
     def build(build: Build) -> Counts:
         return write_pool(task_splits(anonymized, task), build.out / POOL)
 
-    return Stage(
-        f"negatives:{task}", build, {f"the {split} data": split_digest(anonymized, task, split) for split in SPLITS}
-    )
+    inputs = {f"the {split} data": split_digest(anonymized, task, split) for split in SPLITS}
+    return Stage(f"negatives:{task}", build, inputs, sources=task_sources(anonymized, task, ["train"]))
 
 
 def write_pool(splits: Mapping[str, Labelled], path: Path) -> Counts:

@@ -20,8 +20,8 @@ from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.data_contracts.manifest import Counts, digest_of
 from dialoguebert.tasks.caching.attempt import Attempt
 from dialoguebert.tasks.caching.stage import Artifact, Build, Stage
-from dialoguebert.tasks.caching.store import link
 from dialoguebert.tasks.fingerprints import FINGERPRINTS, map_fingerprints, repeats
+from dialoguebert.tasks.source_files import sources_in
 from dialoguebert.tasks.writing import write_parquet
 
 DUPLICATES = "duplicates.npy"
@@ -33,32 +33,34 @@ def shard(attempt: Attempt, config: Config, anonymized: Artifact) -> Stage:
     # Named by fingerprints, so that the order of the corpus depends on neither file names nor ids.
     named = {files[name.replace(".parquet", ".arrow")][:16]: name for name in anonymized.names("corpus/*.parquet")}
     named = dict(sorted(named.items()))
-    sources = anonymized.manifest.counts["files"]
+    sources = anonymized.counts["files"]
     inputs = {
         sources[name.removesuffix(".parquet")]["source"]: digest_of([files[name], key]) for key, name in named.items()
     }
 
     def part(name: str, source: str) -> Stage:
-        def build(build: Build) -> Counts:
-            return write_shards(anonymized.folder / name, config.shard.turns, build.out)
+        path, turns = anonymized.folder / name, config.shard.turns
 
-        return Stage("parts:shard", build, {source: inputs[source]}, settings, LIBRARIES)
+        def build(build: Build) -> Counts:
+            return write_shards(path, turns, build.out)
+
+        return Stage("parts:shard", build, {source: inputs[source]}, settings, LIBRARIES, size=path.stat().st_size)
 
     made = attempt.parts(map(part, named.values(), inputs))
 
     def build(build: Build) -> Counts:
         for prefix, each in zip(named, made, strict=True):
             for name in each.names():
-                link(each.folder / name, build.out / f"{prefix}-{name}")
+                build.link(each.folder / name, build.out / f"{prefix}-{name}")
         across = repeats([map_fingerprints(path) for path in sorted(build.out.glob("*.arrow"))])
         np.save(build.out / DUPLICATES, across)
-        kept = sum(each.manifest.counts["dialogues"] for each in made) - len(across)
+        kept = sum(each.counts["dialogues"] for each in made) - len(across)
         if not kept:
             raise UserError("The corpus holds no dialogues. Check the files under `corpus`.")
         read = sum(counts["dialogues"] for name, counts in sources.items() if name.startswith("corpus/"))
         return {"dialogues": kept, "duplicates": read - kept, "shards": len(list(build.out.glob("*.parquet")))}
 
-    return Stage("shard", build, inputs, settings, LIBRARIES, in_parts=True)
+    return Stage("shard", build, inputs, settings, LIBRARIES, in_parts=True, sources=sources_in(anonymized, "corpus/"))
 
 
 def write_shards(path: Path, turns: int, folder: Path) -> Counts:

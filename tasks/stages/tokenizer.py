@@ -1,4 +1,7 @@
-"""`tokenizer`: a BPE trained on a seeded sample of the corpus, or the tokenizer of the checkpoint to start from."""
+"""`tokenizer`: a BPE trained on a seeded sample of the corpus, or the tokenizer of the checkpoint to start from.
+
+A BPE is *pinned*: its key holds its settings and not its data, since a new vocabulary would redo every shard.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,7 +14,7 @@ import pyarrow.parquet as pq
 
 from dialoguebert.data_contracts.config import Config
 from dialoguebert.data_contracts.dialogue import checked, flatten
-from dialoguebert.data_contracts.manifest import Counts
+from dialoguebert.data_contracts.manifest import Counts, digest_of
 from dialoguebert.data_contracts.ragged import scramble
 from dialoguebert.models.bpe import train_bpe
 from dialoguebert.models.folders import VOCABULARY_FILES, locate_checkpoint
@@ -20,8 +23,10 @@ from dialoguebert.tasks.anonymizing.placeholders import PLACEHOLDER, USUAL_PLACE
 from dialoguebert.tasks.caching.attempt import Attempt
 from dialoguebert.tasks.caching.stage import Artifact, Build, Stage
 from dialoguebert.tasks.default_encoder import default_encoder
+from dialoguebert.tasks.drift import tokens_per_character
 from dialoguebert.tasks.fingerprints import map_fingerprints
-from dialoguebert.tasks.splits import split_digest, task_splits
+from dialoguebert.tasks.source_files import sources_in
+from dialoguebert.tasks.splits import task_splits
 
 
 def tokenizer(attempt: Attempt, config: Config, shards: Artifact | None, anonymized: Artifact) -> Stage:
@@ -41,14 +46,14 @@ def tokenizer(attempt: Attempt, config: Config, shards: Artifact | None, anonymi
             tables = sample(shards.paths("*.parquet"), config.tokenizer.sample, config.seed)
         else:
             tables = (task_splits(anonymized, task)["train"].dialogues for task in config.tasks)
-        return learn_tokenizer(tables, config.tokenizer.vocab_size, build.out)
+        counts = learn_tokenizer(tables, config.tokenizer.vocab_size, build.out)
+        return counts | ({"shards": shards.names("*.parquet")} if shards else {})
 
-    if shards:
-        inputs = {"the corpus": shards.digest("*.parquet")}
-    else:
-        inputs = {f"the training data of {task}": split_digest(anonymized, task, "train") for task in config.tasks}
-    settings = {**config.tokenizer.keyed("tokenizer"), "seed": config.seed}
-    return Stage("tokenizer", learn, inputs, settings, ("sentencepiece", "tokenizers"))
+    settings = {**config.tokenizer.keyed("tokenizer"), "seed": config.seed, "whether there is a corpus": bool(shards)}
+    # A word that is now to be removed must not live on as a token.
+    settings["what is anonymised"] = digest_of(config.anonymize.keyed("anonymize"))
+    folders = ["corpus/"] if shards else [f"tasks/{task}/train/" for task in config.tasks]
+    return Stage("tokenizer", learn, {}, settings, pinned=True, sources=sources_in(anonymized, *folders))
 
 
 def sample(shards: list[Path], size: int, seed: int) -> Iterator[pa.Table]:
@@ -71,4 +76,6 @@ def learn_tokenizer(tables: Iterable[pa.Table], vocab_size: int, folder: Path) -
             counter.update(dict(texts.str.extract_all(pattern).explode().drop_nulls().value_counts().iter_rows()))
         dialogues += len(table)
     placeholders = sorted({*seen, *USUAL_PLACEHOLDERS}, key=lambda name: (-seen[name], name.rpartition("_")[2], name))
-    return {"vocabulary": train_bpe(words, vocab_size, placeholders, folder), "dialogues": dialogues}
+    size = train_bpe(words, vocab_size, placeholders, folder)
+    rate = tokens_per_character(words, DialogueTokenizer(folder))
+    return {"vocabulary": size, "dialogues": dialogues, "tokens_per_character": rate}

@@ -121,7 +121,7 @@ def test_the_code_version_follows_imports_and_tables_but_not_comments(tmp_path, 
         code_version.inspect.cache_clear()
         for name, source in files.items():
             (tmp_path / name).write_text(changes.get(name.removesuffix(".py"), source))
-        found = code_version.code_version(["dialoguebert.stage"])
+        found = code_version.code_version.__wrapped__("dialoguebert.stage")
         code_version.inspect.cache_clear()
         return found
 

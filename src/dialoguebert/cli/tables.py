@@ -8,9 +8,7 @@ from rich.console import Console, JustifyMethod
 from rich.table import Column, Table
 
 from dialoguebert.data_contracts.evaluation import Evaluation, Scores
-from dialoguebert.tasks.history import accuracies
-
-SHOWN = 10
+from dialoguebert.tasks.remarks import SHOWN, plain, remarks
 
 console = Console(markup=False, highlight=False, emoji=False)
 
@@ -20,64 +18,35 @@ def show_run(summary: Mapping[str, Any]) -> None:
         Column("Stage", no_wrap=True), "Status", Column("Seconds", justify="right"), "Why", box=box.SIMPLE_HEAD
     )
     for stage in summary["stages"]:
-        style = None if stage["status"] == "ran" else "dim"
-        table.add_row(stage["name"], stage["status"], f"{stage['seconds']:.1f}", stage["reason"], style=style)
+        style = "dim" if stage["status"] == "cached" else None
+        table.add_row(stage["name"], stage["status"], f"{stage['seconds']:.1f}", plain(stage["reason"]), style=style)
     console.print(table)
     for task, found in summary["metrics"].items():
         on_test = {metric: found[metric] for metric in found["intervals"]}
-        show_scores(f"{task}: test", on_test, found["intervals"], found["baselines"] | {"Dev": found["dev"]})
+        show_scores(task, "Test", on_test, found["intervals"], found["baselines"] | {"Dev": found["dev"]})
     for stage in summary["stages"]:
         notes = remarks(stage["counts"])
-        notes += [f"Saved in {stage['output']}"] if "steps" in stage["counts"] else []
+        notes += [f"Saved in {stage['output']}"] if stage["name"] == "pretrain" and stage["output"] else []
+        notes += [stage["counts"]["verdict"]] if "verdict" in stage["counts"] else []
         for note in notes:
             console.print(f"{stage['name']}: {note}", soft_wrap=True)
-
-
-def remarks(counts: Mapping[str, Any]) -> list[str]:
-    """What a user should know of a stage's counts."""
-    notes = [
-        f"{overlap:,} {split} dialogues are in the training data too, which flatters their scores."
-        for split in ("dev", "test")
-        if (overlap := counts.get(f"{split}_also_in_train"))
-    ]
-    if unseen := counts.get("unseen_labels"):
-        listed = ", ".join(f"`{plain(label)}` ({count:,})" for label, count in list(unseen.items())[:SHOWN])
-        notes.append(f"Training lacked {len(unseen):,} of the labels, so they count as missed: {listed}.")
-    if counts.get("spans_left_out"):
-        notes.append(f"{counts['spans_left_out']:,} training spans were left out: they overlap or are blank.")
-    if seeds := counts.get("seeds"):
-        each = ", ".join(f"{score:.2f}" for score in seeds["scores"])
-        kept = f"Joined them by {counts['ensemble']}." if "ensemble" in counts else "Kept the best."
-        notes.append(f"Dev {seeds['metric']} by seed: {each} ({seeds['mean']} ± {seeds['deviation']}). {kept}")
-    if counts.get("parents_out_of_reach"):
-        notes.append(
-            f"{counts['parents_out_of_reach']:,} training turns were left out: their parents lie past `reach`."
-        )
-    if "paraphrased" in counts:
-        notes.append(f"Paraphrases added {counts['paraphrased']:,} training dialogues.")
-    if counts.get("default_encoder"):
-        notes.append(f"No encoder was named, so this starts from {counts['default_encoder']}.")
-    if "replaced" in counts:
-        notes.append(f"Replaced {', '.join(f'{n:,} {kind}' for kind, n in counts['replaced'].items()) or 'nothing'}.")
-    if counts.get("validation_dialogues"):
-        speed = f"{counts['tokens_per_second']:,.0f} tokens a second"
-        notes.append(f"Held-out accuracy: {accuracies(counts['validation'])}. It ran at {speed}.")
-    if counts.get("duplicates"):
-        notes.append(f"Left out {counts['duplicates']:,} duplicate dialogues, and kept {counts['dialogues']:,}.")
-    return notes
+    if unlisted := [name for name in summary["stale"] if all(name != stage["name"] for stage in summary["stages"])]:
+        console.print(f"Still out of date: {', '.join(unlisted)}", soft_wrap=True)
+    if summary["report"]:
+        console.print(f"Report: {summary['report']}", soft_wrap=True)
 
 
 def show_scores(
-    title: str, scores: Scores, intervals: Mapping[str, Sequence[float]], beside: Mapping[str, Scores]
+    title: str, side: str, scores: Scores, intervals: Mapping[str, Sequence[float]], beside: Mapping[str, Scores]
 ) -> None:
     ranges = {metric: f"{low:.1f} to {high:.1f}" for metric, (low, high) in intervals.items()}
     rows = [[name, scores[name], ranges[name], *(each.get(name) for each in beside.values())] for name in scores]
-    show_table(["Metric", f"{title} (%)", "95% interval", *beside], rows)
+    show_table([title, f"{side} (%)", "95% interval", *beside], rows, whole=3)
 
 
 def show_evaluation(evaluation: Evaluation) -> None:
     """Of long lists, only the worst; `--json` has them whole."""
-    show_scores("Model", evaluation.scores, evaluation.intervals, evaluation.baselines)
+    show_scores("Metric", "Model", evaluation.scores, evaluation.intervals, evaluation.baselines)
     weakest = sorted(evaluation.labels, key=lambda each: each.f1)[:SHOWN]
     show_table(
         ["Label, weakest first", "Support", "Precision", "Recall", "F1"],
@@ -105,23 +74,20 @@ def show_evaluation(evaluation: Evaluation) -> None:
         console.print(note, soft_wrap=True)
 
 
-def show_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def show_table(headings: Sequence[str], rows: Sequence[Sequence[object]], whole: int = 0) -> None:
+    """The first `whole` columns are never wrapped."""
     if not rows:
         return
     sides: list[JustifyMethod] = ["right" if isinstance(cell, int | float) else "left" for cell in rows[0]]
     columns = (Column(heading, justify=side, overflow="fold") for heading, side in zip(headings, sides, strict=True))
     table = Table(*columns, box=box.SIMPLE_HEAD)
-    table.columns[0].no_wrap = headings[0] == "Metric"
+    for column in table.columns[:whole]:
+        column.no_wrap = True
     for row in rows:
         table.add_row(
             *("-" if cell is None else f"{cell:.2f}" if isinstance(cell, float) else plain(cell) for cell in row)
         )
     console.print(table)
-
-
-def plain(value: object) -> str:
-    """A message may hold control codes, which a terminal would obey."""
-    return "".join(each if each.isprintable() else " " for each in str(value))
 
 
 def show_ablation(results: Sequence[Mapping[str, Any]]) -> None:
