@@ -17,8 +17,7 @@ deployments:
     entrypoint: dialoguebert.flows.pipeline.pipeline
     <<: *shared
     schedules:
-      - slug: nightly
-        cron: "0 2 * * *"
+      - cron: "0 2 * * *"
         timezone: UTC
 
   - name: stage

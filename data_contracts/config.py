@@ -226,8 +226,8 @@ class FinetuneConfig(TrainingConfig):
     """Optimiser steps, in place of `epochs`."""
     batch_size: PositiveInt | None = None
     """Windows of dialogue in one step. By default it follows their length."""
-    max_tokens: Annotated[int, Field(ge=16, le=8192)] = 256
-    """The length of a window. Longer dialogues are covered by several."""
+    max_tokens: Annotated[int, Field(ge=16, le=8192)] | None = None
+    """The length of a window: by default 256, and 80 for `outcome`. Longer dialogues are covered by several."""
     minutes: PositiveFloat | None = None
     """A budget for the training steps, which wind down in time. The result then depends on the machine's speed."""
     patience: NonNegativeInt = 3

@@ -7,9 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-ConfigPath = Annotated[str, Field(title="Config file")]
-Overrides = Annotated[
-    tuple[str, ...], Field(title="Settings", description="For this run only, such as `pretrain.steps=100`.")
-]
-Force = Annotated[bool, Field(title="Force", description="Run even what is up to date.")]
-DryRun = Annotated[bool, Field(title="Dry run", description="Only say what would run, and why.")]
+ConfigPath = Annotated[str, Field(description="The config file, from the project's folder.")]
+Overrides = Annotated[tuple[str, ...], Field(description="Settings for this run only, such as pretrain.steps=100")]
+Force = Annotated[bool, Field(description="Run even what is up to date.")]
+DryRun = Annotated[bool, Field(description="Only say what would run, and why.")]

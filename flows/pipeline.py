@@ -26,9 +26,9 @@ def pipeline(
 
 @flow(name="dialoguebert-stage", flow_run_name="{stage} {task}", persist_result=False)
 def stage(
-    stage: Annotated[Step, Field(title="Stage")] = "anonymize",
-    task: Annotated[str, Field(title="Task", description="For a stage of a task. Empty means every task.")] = "",
-    onwards: Annotated[bool, Field(title="Onwards", description="Run the later stages too.")] = False,
+    stage: Annotated[Step, Field(description="The stage to run.")] = "anonymize",
+    task: Annotated[str, Field(description="For a stage of a task. Empty means every task.")] = "",
+    onwards: Annotated[bool, Field(description="Run the later stages too.")] = False,
     force: Force = False,
     dry_run: DryRun = False,
     overrides: Overrides = (),

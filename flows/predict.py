@@ -17,10 +17,10 @@ from dialoguebert.tasks.prefect_ui import show_table
 
 @flow(name="dialoguebert-predict", persist_result=False)
 def predict(
-    inputs: Annotated[str, Field(title="Dialogues", description="A file, folder, glob or URL.")],
-    task: Annotated[str, Field(title="Task", description="It may be empty where there is only one.")] = "",
+    inputs: Annotated[str, Field(description="A file, folder, glob or URL.")],
+    task: Annotated[str, Field(description="Whose model to use. It may be empty if there is only one.")] = "",
     out: Annotated[
-        str, Field(title="Output", description="A .jsonl or .parquet file. Its text is not anonymised.")
+        str, Field(description="A .jsonl or .parquet file. Its text is not anonymised.")
     ] = "predictions.jsonl",
     config_path: ConfigPath = "pipeline.yaml",
 ) -> Counts:

@@ -51,7 +51,8 @@ class Finetuning(Program):
         encoder = DialogueEncoder.create(
             job.encoder.model_copy(update={"pooling": pooling}), DialogueTokenizer(job.tokenizer), job.start
         )
-        self.module = kind(encoder, settings.max_tokens, head).to("cuda" if torch.cuda.is_available() else "cpu")
+        self.module = kind(encoder, settings.max_tokens or kind.window_tokens, head)
+        self.module.to("cuda" if torch.cuda.is_available() else "cpu")
         self.module.eval().prime(self.train, settings)
         if job.start:
             encoder.backbone.get_input_embeddings().requires_grad_(False)

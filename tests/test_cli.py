@@ -235,7 +235,7 @@ def test_run_prints_one_json_object(server, tmp_path):
         command("demo", "--workdir", tmp_path, "--set", "pretrain.steps=0", "--set", "tasks={}", "--json")
     )
     assert [(stage["name"], stage["status"]) for stage in summary["stages"]] == [
-        (name, "ran") for name in ("anonymize", "shard", "tokenizer", "encode")
+        (name, "ran") for name in ("anonymize", "shard", "tokenizer", "encode", "report")
     ]
 
 

@@ -34,6 +34,8 @@ class Examples:
 class Kind(nn.Module, ABC):
     batch_tokens: ClassVar[int] = 1024
     """The default size of a training batch."""
+    window_tokens: ClassVar[int] = 256
+    """The default of `max_tokens`."""
     usual_epochs: ClassVar[float] = 4
     """The default for a set of about 10,000 turns."""
     learning_rate: ClassVar[float | None] = None

@@ -20,6 +20,8 @@ ACCEPT, UNDECIDED = "accept", "none"
 
 class Outcome(TurnLabels):
     field = "outcome"
+    window_tokens = 80  # a decision answers the last few turns, and short windows make for more steps
+    usual_epochs = 10
     metrics = ("dialogue_accuracy", "micro_f1", "precision", "recall", "accuracy", "macro_f1")
 
     @classmethod

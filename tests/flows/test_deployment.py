@@ -26,6 +26,10 @@ def test_a_worker_runs_the_pipeline_that_prefect_yaml_deploys(server, tmp_path):
     with get_client(sync_client=True) as client:
         client.create_work_pool(WorkPoolCreate(name="dialoguebert", type="process"))
     prefect("deploy", "--all")
+    with get_client(sync_client=True) as client:
+        forms = {each.name: each.parameter_openapi_schema["properties"] for each in client.read_deployments()}
+    assert set(forms) == {"pipeline", "stage", "predict", "ablate"}
+    assert all(field["description"] for form in forms.values() for field in form.values())
     prefect("deployment", "run", "dialoguebert/pipeline")
     prefect("worker", "start", "--pool", "dialoguebert", "--run-once")
     assert json.loads((tmp_path / "work/encode/latest.json").read_bytes())["counts"]["dialogues"] == 20

@@ -12,16 +12,18 @@ from prefect.client.schemas.sorting import TaskRunSort
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.util.tensor_util import make_ndarray
 
+import projects
 from chats import dialogue, read_jsonl, write_jsonl
 from dialoguebert.data_contracts.dialogue import checked
 from dialoguebert.data_contracts.errors import UserError
-from dialoguebert.data_contracts.manifest import Manifest
 from dialoguebert.demo.chats import generate_chats
 from dialoguebert.flows.ablate import ablate
-from dialoguebert.flows.pipeline import pipeline
-from dialoguebert.tasks import display, runner
+from dialoguebert.flows.pipeline import pipeline, stage
+from dialoguebert.flows.predict import predict
+from dialoguebert.tasks import display, prefect_runner
 from dialoguebert.tasks.history import read_history
 from dialoguebert.tasks.stages import encode
+from projects import DATA, eventually
 
 CONFIG = """
 corpus: logs
@@ -34,29 +36,18 @@ tasks:
   intent: {train: labels/train.jsonl, dev: labels/dev.jsonl, test: labels/test.jsonl}
   response: {train: logs/a.jsonl}
 """
-DATA = ["anonymize", "shard", "tokenizer", "encode"]
-INTENT, RESPONSE = ["finetune:intent", "evaluate:intent"], ["finetune:response", "evaluate:response"]
-STAGES = [*DATA, "pretrain", *INTENT, "negatives:response", *RESPONSE]
+INTENT, RESPONSE = (
+    [f"{step}:{task}" for step in ("finetune", "evaluate", "promote")] for task in ("intent", "response")
+)
+STAGES = [*DATA, "pretrain", *INTENT, "negatives:response", *RESPONSE, "report"]
 
 
-class Project:
-    def __init__(self, folder):
-        self.folder = folder
-
-    def run(self, *overrides, **options):
-        """The stages that ran."""
-        self.summary = pipeline(self.folder / "pipeline.yaml", overrides, **options)
-        self.stages = {stage["name"]: stage for stage in self.summary["stages"]}
-        return self.having("ran")
-
-    def having(self, status):
-        return [name for name, stage in self.stages.items() if stage["status"] == status]
-
-    def output(self, name):
-        return Path(self.stages[name]["output"])
-
-    def counts(self, name):
-        return Manifest.read(self.output(name) / "manifest.json").counts
+class Project(projects.Project):
+    def summarise(self, overrides, only="", start="", **options):
+        if not (only or start):
+            return pipeline(str(self.path), overrides, **options)
+        step, _, task = (only or start).partition(":")
+        return stage(step, task, bool(start), overrides=overrides, config_path=str(self.path), **options)
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +106,7 @@ def test_pretraining_shows_in_tensorboard_and_in_prefect(trained):
 
 def test_an_ablation_spends_equal_compute_on_each_row_and_continues_where_it_stopped(project):
     def run(*overrides, **options):
-        summary = ablate(project.folder / "pipeline.yaml", ("ablate.seeds=1", *overrides), **options)
+        summary = ablate(str(project.path), ("ablate.seeds=1", *overrides), **options)
         return {stage["name"]: stage for stage in summary["stages"]}, summary["table"]
 
     stages, table = run("ablate.rows=[own]", dry_run=True)
@@ -161,26 +152,27 @@ def test_touching_moving_or_copying_a_source_reruns_nothing(project):
 
 def test_a_new_file_is_the_only_one_read_and_reruns_all_that_stands_on_the_corpus(project):
     write_jsonl(project.folder / "logs/c.jsonl", generate_chats(5, seed=9))
-    assert project.run() == [name for name in STAGES if name != "negatives:response"]
+    assert project.run() == [name for name in STAGES if name not in ("tokenizer", "negatives:response")]
     assert project.stages["anonymize"]["reason"].endswith("logs/c.jsonl is new")
     assert project.stages["anonymize"]["parts"] == {"ran": 1, "cached": 6}
     assert project.stages["shard"]["parts"] == {"ran": 1, "cached": 2}
 
 
-@pytest.mark.parametrize(("split", "expected"), [("train", INTENT), ("test", INTENT[1:])])
+@pytest.mark.parametrize(("split", "expected"), [("train", INTENT), ("test", INTENT[1:2])])
 def test_a_corrected_label_reruns_its_task_and_not_pretraining(project, split, expected):
     records = read_jsonl(project.folder / f"labels/{split}.jsonl")
     records[0]["turns"][0]["intent"] = "corrected"
     write_jsonl(project.folder / f"labels/{split}.jsonl", records)
-    assert project.run() == ["anonymize", *expected]
+    project.run(dry_run=True)
+    assert project.having("stale") == project.run() == ["anonymize", *expected, "report"]
 
 
 def test_a_changed_setting_reruns_what_uses_it(project):
-    assert project.run("tasks.response.negatives=3") == RESPONSE
+    assert project.run("tasks.response.negatives=3") == [*RESPONSE, "report"]
     assert project.stages["finetune:response"]["reason"] == "tasks.response.negatives changed"
-    assert project.run() == []
+    assert set(project.run()) <= {"promote:response", "report"}  # the earlier model is kept, and competes again
     assert project.run("pretrain.steps=3", dry_run=True) == []
-    assert project.having("stale") == ["pretrain", *INTENT, *RESPONSE]
+    assert project.having("stale") == ["pretrain", *INTENT, *RESPONSE, "report"]
 
 
 @pytest.mark.parametrize(
@@ -188,44 +180,69 @@ def test_a_changed_setting_reruns_what_uses_it(project):
 )
 def test_a_deleted_output_is_rebuilt_the_same_so_nothing_else_reruns(project, name):
     shutil.rmtree(project.output(name))
-    assert project.run() == [name]
+    assert project.run() == [name, "report"]
     assert project.stages[name]["reason"] == "its output was missing"
 
 
 def test_a_truncated_shard_is_rebuilt(project):
     for path in (project.folder / "work").glob("**/shard/*/*00000.parquet"):
         path.write_bytes(path.read_bytes()[:100])
-    assert project.run() == ["shard"]
+    assert project.run() == ["shard", "report"]
 
 
 def test_one_stage_runs_alone_unless_it_needs_a_stale_one(project):
     assert project.run(only="encode", force=True) == ["encode"]
-    assert project.run(start="evaluate", force=True) == [INTENT[1], RESPONSE[1]]
+    assert Path(project.summary["report"]).exists()
+    assert project.run(start="evaluate", force=True) == [*INTENT[1:], *RESPONSE[1:], "report"]
+    assert project.run(start="evaluate:intent", force=True) == [*INTENT[1:], "report"]
+    assert project.run("tokenizer.vocab_size=650", only="tokenizer") == ["tokenizer"]
+    assert project.summary["stale"] == ["encode", "pretrain", *INTENT, *RESPONSE]
     with pytest.raises(UserError, match=r"needs `tokenizer`.*tokenizer.vocab_size changed.*--from tokenizer"):
         project.run("tokenizer.vocab_size=700", only="pretrain")
 
 
+def failed_tasks(name):
+    with get_client(sync_client=True) as client:
+        runs = client.read_task_runs(sort=TaskRunSort.EXPECTED_START_TIME_DESC)
+    return [run for run in runs if (run.name, run.state_name) == (name, "Failed")]
+
+
 def test_a_passing_fault_is_retried_and_bad_input_is_not(project, monkeypatch):
-    monkeypatch.setattr(runner, "run_stage", runner.run_stage.with_options(retry_delay_seconds=0))
-    faults, real = [], encode.link
+    monkeypatch.setattr(prefect_runner, "retried", prefect_runner.retried.with_options(retry_delay_seconds=0))
+    faults, real = [], encode.encode_shard
 
     def flaky(*arguments):
         if faults:
             raise faults.pop()
-        real(*arguments)
+        return real(*arguments)
 
-    monkeypatch.setattr(encode, "link", flaky)
+    monkeypatch.setattr(encode, "encode_shard", flaky)
     faults += [OSError("the disk blinked")] * 2
     assert project.run(only="encode", force=True) == ["encode"]
-    faults += [UserError("bad input")] * 2
+    faults += [UserError("bad input")] * 100
     with pytest.raises(UserError, match="bad input"):
         project.run(only="encode", force=True)
-    assert len(faults) == 1
+    assert len(attempts := eventually(lambda: failed_tasks("encode"))) == 1
+    assert attempts[0].run_count == 1
 
 
 def test_a_corpus_alone_and_tasks_alone_both_work(project):
-    assert project.run("tasks={}", "pretrain.steps=0") == ["anonymize"]
-    assert list(project.stages) == DATA
+    assert project.run("tasks={}", "pretrain.steps=0") == ["anonymize", "report"]
+    assert list(project.stages) == [*DATA, "report"]
     write_jsonl(project.folder / "few.jsonl", [dialogue(f"hi {n}", f"hello {n}") for n in range(10)])
     ran = project.run("corpus=[]", "tasks={response: {train: few.jsonl}}")
-    assert ran == ["anonymize", "tokenizer", "negatives:response", *RESPONSE]
+    assert ran == ["anonymize", "tokenizer", "negatives:response", *RESPONSE, "report"]
+
+
+def test_the_predict_flow_uses_the_current_model_and_keeps_raw_text_out_of_the_project(project):
+    write_jsonl(project.folder / "today.jsonl", [dialogue("where is my parcel", id="7")])
+    counts = predict("today.jsonl", "intent", config_path=str(project.path))
+    assert (counts["version"], counts["dialogues"]) == (1, 1)
+    assert read_jsonl(project.folder / "predictions.jsonl")[0]["turns"][0]["intent"]
+    for task, out, message in [
+        ("", "a.jsonl", "Name one task"),
+        ("intent", "work/a.jsonl", "raw text"),
+        ("intent", "logs/new.jsonl", "would learn from"),
+    ]:
+        with pytest.raises(UserError, match=message):
+            predict("today.jsonl", task, out, str(project.path))

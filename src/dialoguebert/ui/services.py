@@ -1,11 +1,12 @@
 """Starts the server, the deployments and the worker, and stops them again with all that they started."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,6 +53,8 @@ def serve(config_path: Path, workdir: Path, port: int) -> None:
     deployments = deployments_for(config_path.absolute())
     own = client_settings(workdir, port)
     environment = SETTINGS | dict(os.environ) | own | {"PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui")}
+    # A shell's background jobs ignore interrupts, and Prefect's worker can only be stopped by one.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     with ExitStack() as cleanup, suppress(KeyboardInterrupt):
 
@@ -68,14 +71,16 @@ def serve(config_path: Path, workdir: Path, port: int) -> None:
         replace_file(home / PORT_FILE, str(port))
         console.print("Starting Prefect…")
         server = start("server", "dialoguebert.ui.server", str(port))
+        from dialoguebert.ui.first_steps import set_up  # slow to import, and the server starts meanwhile
+
         pools = {each["work_pool"]["name"] for each in deployments["deployments"]}
-        create_pools(pools, own["PREFECT_API_URL"], server)
+        set_up(own["PREFECT_API_URL"], pools, server.check)
         replace_file(home / "prefect.yaml", yaml.safe_dump(deployments))
         deploy = start("deploy", "prefect", "--no-prompt", "deploy", "--all", "--prefect-file", f"{home}/prefect.yaml")
         workers = [start(f"worker-{pool}", "prefect", "worker", "start", "--pool", pool) for pool in sorted(pools)]
         if deploy.process.wait():
             raise deploy.failure()
-        console.print(f"The UI is at http://{HOST}:{port}/deployments, and its logs in {home}. Ctrl-C stops it.")
+        console.print(f"The UI is at http://{HOST}:{port}/deployments. Ctrl-C stops it.")
         while True:
             for each in (server, *workers):
                 each.check()
@@ -102,22 +107,6 @@ def require_free(port: int) -> None:
         socket.create_server((HOST, port)).close()
     except OSError as error:
         raise UserError(f"Port {port} cannot be used ({os.strerror(error.errno or 0)}). Give `--port`.") from None
-
-
-def create_pools(names: Iterable[str], api: str, server: Service) -> None:
-    """It waits for the server. `prefect work-pool create` would ask GitHub for the pool's template."""
-    from prefect.client.orchestration import SyncPrefectClient
-    from prefect.client.schemas.actions import WorkPoolCreate
-    from prefect.settings import get_current_settings
-    from prefect.workers.process import ProcessWorker
-
-    password, template = get_current_settings().api.auth_string, ProcessWorker.get_default_base_job_template()
-    with SyncPrefectClient(api, auth_string=password.get_secret_value() if password else None) as client:
-        while client.api_healthcheck():
-            server.check()
-            time.sleep(0.5)
-        for name in set(names) - {pool.name for pool in client.read_work_pools()}:
-            client.create_work_pool(WorkPoolCreate(name=name, type="process", base_job_template=template))
 
 
 @contextmanager
