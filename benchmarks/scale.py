@@ -58,7 +58,7 @@ def main(source: Path) -> None:
                 write(rows, folder / "logs")
                 (folder / "pipeline.yaml").write_text("corpus: logs\npretrain: {steps: 0}")
                 stages = measure([str(folder / "pipeline.yaml")])["stages"]
-            assert stages[-1]["counts"]["turns"] == turns
+            assert stages[-2]["counts"]["turns"] == turns
             each = ", ".join(f"{stage['name']} {stage['seconds']:.1f}" for stage in stages)
             seconds, peak = sum(stage["seconds"] for stage in stages), max(stage["megabytes"] for stage in stages)
             print(f"{turns:,} turns, {write.__name__}: {seconds:.0f} s ({each}), peak {peak:,} MB", flush=True)

@@ -44,7 +44,7 @@ def measure(arguments: list[str]) -> dict:
                 peaks[name], peak = max(peak, resident_megabytes(psutil.Process(run.pid))), 0
         summary = json.loads(run.stdout.read())
     for stage in summary["stages"]:
-        stage["megabytes"] = peaks[stage["name"]]
+        stage["megabytes"] = peaks.get(stage["name"], 0)
     return summary
 
 

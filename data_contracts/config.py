@@ -324,7 +324,7 @@ class Config(Section):
     """Decides samples, initial weights and the order of batches."""
     recipe: RecipeName | None = None
     """A paper's settings, under your own: `dialoguebert`, `dialoguebert-cls`, `dstc8` or `tod-bert`."""
-    ray: str | None = None
+    ray: Annotated[str, StringConstraints(pattern=r"^\S+:\d{1,5}$")] | None = None
     """The address of a Ray cluster to run the data stages on, such as `head:6379`."""
     read: ReadConfig = ReadConfig()
     anonymize: AnonymizeConfig = AnonymizeConfig()

@@ -63,7 +63,8 @@ class Attempt:
         """Finds or builds each. None stands for one whose input is still changing."""
         stages = list(stages)
         distinct = {stage.recipe.key: stage for stage in stages}
-        made = {key: None if self.force else self.store.find(stage) for key, stage in distinct.items()}
+        found = {key: self.store.find(stage) for key, stage in distinct.items()}
+        made = dict.fromkeys(found) if self.force else found
         missing = [stage for key, stage in distinct.items() if not made[key]]
         self.part_counts["cached"] += len(distinct) - len(missing)
         store, builder, done = self.store, builder or self.builder, 0

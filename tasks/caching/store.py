@@ -7,6 +7,8 @@ parts/STAGE/KEY/      the output for one source file or shard
 tensorboard/STAGE/KEY/  the curves of a training
 """
 
+import errno
+import os
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -22,6 +24,7 @@ from dialoguebert.tasks.caching.stage import Artifact, Build, Progress, Stage, h
 
 LATEST, CURVES = "latest.json", "tensorboard"
 ITEMS_SHOWN = 3
+FULL_DISK = 1 << 20
 
 
 class Store:
@@ -78,8 +81,11 @@ class Store:
             started = perf_counter()
             try:
                 seal(stage, build, stage.build(build), perf_counter() - started, self.digests)
-            except BaseException:
+            except BaseException as error:
+                is_full = shutil.disk_usage(self.root).free < FULL_DISK
                 shutil.rmtree(build.out, ignore_errors=True)  # on a full disk, this is the room to try again
+                if is_full and isinstance(error, Exception):  # each library has its own way to say so
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.root)) from error
                 raise
             if folder.exists():
                 folder.rename(pending / "old")

@@ -5,6 +5,7 @@ tasks/TASK/SPLIT/N.parquet        labelled files, with invented values
 …/N.arrow, …/N.rejected.jsonl     beside each: its fingerprints, and the line and reason of each rejected row
 """
 
+import errno
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -66,7 +67,8 @@ def anonymize(attempt: Attempt, config: Config) -> Stage:
     made = {use: part for use in distinct(filter(parts.get, parts)) if (part := parts[use])}
     for use in unsettled:
         if all(use.folder != each.folder for each in made):
-            raise OSError(f"{use.source.name} changed while it was read, and no other file can stand in for it.")
+            message = f"{use.source.name} changed while it was read, and nothing can stand in for it. Run again later."
+            raise OSError(errno.EAGAIN, message)
         log.warning("%s changed while it was read, and is left for the next run.", use.source.name)
     for name, part in {use.source.name: part for use, part in made.items()}.items():
         warn_of_losses(name, part.counts, part.folder / REJECTED)

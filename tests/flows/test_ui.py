@@ -166,10 +166,11 @@ def test_after_a_power_cut_a_schedule_fires_by_itself_and_picks_up_a_new_file(ui
     ui.start()
     assert ui.ending(cut_short) == "Crashed"
     eventually(lambda: json.loads((ui.project.work / "encode/latest.json").read_bytes())["counts"]["dialogues"] == 50)
+    ui.api(f"deployments/{ui.deployment('pipeline')}/pause_deployment")
 
 
 def test_ctrl_c_stops_everything_also_amid_a_training(ui):
-    ui.trigger("stage", stage="pretrain", overrides=[ENDLESS])
+    ui.trigger("stage", stage="anonymize", onwards=True, overrides=[ENDLESS])
     eventually(lambda: ranks_of(ui.process))
     processes = family(ui.process)
     ui.process.send_signal(signal.SIGINT)

@@ -13,7 +13,7 @@ corpus: [logs/]
 #   roles: {kunde: customer, berater: agent}
 
 # tokenizer:
-#   vocab_size: 8000     # a ceiling
+#   vocab_size: 8000     # a ceiling; new logs do not retrain it
 
 # By default, pretraining starts a `small` one from scratch. Without pretraining, the tasks start from a hub model for
 # their language.
@@ -25,6 +25,7 @@ encoder:
 pretrain:
   steps: 2000            # 0 skips pretraining
   batch_size: 64         # dialogues in a step, over all processes
+  # incremental: true    # new logs continue the last encoder, which is far quicker
   # hostfile: hosts      # a DeepSpeed hostfile, to train on several machines
 
 # Any names; `kind` defaults to the name. Missing dev and test splits are made from `train`.
