@@ -39,7 +39,9 @@ def run(project: Path, *overrides: str) -> tuple[float, set[str]]:
 
 def compare(source: Path, folder: Path) -> None:
     rows = messages(source, (DAYS + REPEATS) * TURNS_A_DAY)
-    days = rows.with_columns(day=rows["dialogue"] * (DAYS + REPEATS) // (rows["dialogue"].max() + 1)).partition_by("day")
+    days = rows.with_columns(day=rows["dialogue"] * (DAYS + REPEATS) // (rows["dialogue"].max() + 1)).partition_by(
+        "day"
+    )
     year, alone = folder / "year", folder / "alone"
     for project, size in ((year, DAYS), (alone, 1)):
         (project / "logs").mkdir(parents=True)

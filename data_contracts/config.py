@@ -30,6 +30,8 @@ System = Literal["default", "dstc8"]
 Ensemble = Literal["best", "probabilities", "vote", "weights"]
 Size = Literal["tiny", "small", "base"]
 
+DEFAULT_STEPS, MOST_DEFAULT_EPOCHS = 2000, 40
+
 
 def known_encoding(name: str) -> str:
     try:
@@ -158,7 +160,7 @@ class TrainingConfig(Section):
 
 class PretrainConfig(TrainingConfig):
     steps: NonNegativeInt | None = None
-    """Optimiser steps: 2000, unless `epochs` is set. 0 skips pretraining."""
+    """Optimiser steps. 0 skips pretraining. By default 2000, or 40 passes over a corpus that is too small for that."""
     epochs: PositiveFloat | None = None
     """Passes over the corpus, where `steps` is not set. A pass sees one window of each dialogue."""
     batch_size: Annotated[int, Field(ge=2)] = 64
@@ -211,7 +213,8 @@ class PretrainConfig(TrainingConfig):
     def steps_over(self, dialogues: int) -> int:
         if self.steps is not None:
             return self.steps
-        return math.ceil(self.epochs * dialogues / self.batch_size) if self.epochs else 2000
+        steps = math.ceil((self.epochs or MOST_DEFAULT_EPOCHS) * dialogues / self.batch_size)
+        return steps if self.epochs else min(steps, DEFAULT_STEPS)
 
     def chosen_optimizer(self, *, warm_start: bool) -> str:
         if self.optimizer != "auto":

@@ -161,6 +161,11 @@ class DialogueEncoder(nn.Module):
         for layer in self.layers:
             layer.compile(**options)
 
+    def activations(self, tokens: float) -> float:
+        """At least so many numbers are kept for the backward pass."""
+        learning = sum(any(weight.requires_grad for weight in layer.parameters()) for layer in self.layers)
+        return tokens * learning * 16 * self.width
+
     def training_flops(self, packed: Packed) -> float:
         """Of the matrix products in a forward and a backward pass."""
         attended = np.square(np.diff(packed.sequence_offsets)).sum() * len(self.layers)

@@ -13,7 +13,7 @@ from torch import Tensor
 from dialoguebert.data_contracts.dialogue import checked
 from dialoguebert.models.encoder import DialogueEncoder
 from dialoguebert.models.folders import ModelInfo
-from dialoguebert.models.hardware import tune_for_inference
+from dialoguebert.models.hardware import require_room, tune_for_inference
 from dialoguebert.models.kinds.kind import Kind, kind_named
 from dialoguebert.models.kinds.negatives import Negatives
 from dialoguebert.models.packing import batches_by_tokens
@@ -63,6 +63,7 @@ class Finetuning(Program):
         count, tokens = len(self.examples.tokens), int(self.examples.tokens.sum())
         usual = max(1, min(round(kind.batch_tokens * count / tokens), count // FEWEST_BATCHES))
         self.batch_size = min(settings.batch_size or usual, count)
+        require_room(encoder.activations(self.batch_size * tokens / count), settings.precision, "Lower `batch_size`.")
         epochs = settings.epochs or default_epochs(kind, tokens, encoder.width, pretrained=bool(job.start))
         steps = settings.steps or math.ceil(epochs * count / self.batch_size)
         self.plan = Plan(

@@ -1,7 +1,10 @@
-"""The fastest arithmetic that this machine has."""
+"""The fastest arithmetic that this machine has, and what fits in its memory."""
 
+import psutil
 import torch
 from torch import Tensor, nn
+
+from dialoguebert.data_contracts.errors import UserError
 
 
 def uses_bf16(precision: str, device: str) -> bool:
@@ -28,3 +31,14 @@ def tune_for_inference(module: nn.Module) -> None:
         for layer in module.modules():
             if type(layer) is nn.Linear and layer.weight.is_cpu:
                 layer.__class__ = OneDnnLinear
+
+
+def require_room(activations: float, precision: str, cure: str) -> None:
+    """A CPU that runs out of memory swaps, or has some process killed, so what cannot fit is refused beforehand."""
+    if torch.cuda.is_available():
+        return
+    needed, present = activations * (2 if uses_bf16(precision, "cpu") else 4), psutil.virtual_memory().total
+    if needed > present:
+        raise UserError(
+            f"One batch needs over {needed / 1e9:,.0f} GB, and this machine has {present / 1e9:.0f}. {cure}"
+        )

@@ -1,5 +1,6 @@
 """Pretraining as a program for the loop: which dialogues each step gets, for how long, and at what rate."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from dialoguebert.data_contracts.ragged import Ints
 from dialoguebert.models.corpus import Corpus
 from dialoguebert.models.encoder import DialogueEncoder
 from dialoguebert.models.folders import ModelInfo
+from dialoguebert.models.hardware import require_room
 from dialoguebert.models.objectives.draft import Batch, Share
 from dialoguebert.models.pretrainer import Pretrainer
 from dialoguebert.models.shuffling import epoch_batch, shuffled
@@ -53,6 +55,11 @@ class Pretraining(Program):
         if on_gpu and settings.zero_stage < 3 if settings.compile is None else settings.compile:
             encoder.compile_layers(block_sparse=on_gpu and not job.encoder.dropout)
 
+        on_this_machine = self.batch_size * int(os.environ.get("LOCAL_SIZE", 1)) / rank_count()
+        tokens = on_this_machine * self.sample_batch(self.module).token_count / COSTED_DIALOGUES
+        cure = "Lower `pretrain.batch_size`, or raise `pretrain.accumulation`."
+        require_room(encoder.activations(tokens), settings.precision, cure)
+
         steps = settings.steps_over(len(self.corpus) - self.held_out)
         if reference:
             steps = max(1, round(steps * self.flops_per_dialogue(reference) / self.flops_per_dialogue(self.module)))
@@ -86,10 +93,13 @@ class Pretraining(Program):
                 break
         return counts
 
-    def flops_per_dialogue(self, module: Pretrainer) -> float:
+    def sample_batch(self, module: Pretrainer) -> Batch:
         rows = np.arange(COSTED_DIALOGUES)
         dialogues = self.take(np.append(rows, 0) % len(self.corpus))
-        return module.training_flops(module.corrupt(Share(dialogues, rows, len(rows), (0,)))) / len(rows)
+        return module.corrupt(Share(dialogues, rows, len(rows), (0,)))
+
+    def flops_per_dialogue(self, module: Pretrainer) -> float:
+        return module.training_flops(self.sample_batch(module)) / COSTED_DIALOGUES
 
     def share(self, indexes: Ints, *entropy: int) -> Share:
         rows = np.array_split(np.arange(len(indexes)), rank_count())[rank()]

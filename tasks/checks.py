@@ -1,5 +1,6 @@
 """What can be found wrong with a config before any work starts."""
 
+import logging
 from importlib.util import find_spec
 
 from dialoguebert.data_contracts.config import Config, TaskConfig
@@ -9,8 +10,14 @@ from dialoguebert.models.kinds import KINDS
 from dialoguebert.models.objectives import OBJECTIVES
 from dialoguebert.models.training.placement import cluster_for
 from dialoguebert.tasks.anonymizing.anonymizer import Anonymizer
+from dialoguebert.tasks.caching.stage import Artifact
 from dialoguebert.tasks.reading.reader import readable_sources
 from dialoguebert.tasks.source_files import locations
+from dialoguebert.tasks.splits import task_splits, train_and_dev
+
+FEW_DIALOGUES = 1000
+
+log = logging.getLogger(__name__)
 
 
 def check_config(config: Config) -> None:
@@ -44,3 +51,19 @@ def check_side_files(task: TaskConfig) -> None:
     for path in task.side_files:
         if not path.is_file():
             raise UserError(f"There is no file {path} to take paraphrases or word vectors from.")
+
+
+def check_before_pretraining(config: Config, anonymized: Artifact, dialogues: int) -> None:
+    """What would otherwise show only after hours."""
+    for name, task in config.tasks.items():
+        from dialoguebert.models.kinds.kind import kind_named  # it needs torch
+
+        try:
+            kind_named(task.kind).settings_for(train_and_dev(task_splits(anonymized, name), task)[0].dialogues, task)
+        except UserError as error:
+            raise UserError(f"Task `{name}`: {error}") from None
+    if dialogues < FEW_DIALOGUES and not config.encoder.source:
+        log.warning(
+            "%d dialogues teach a new encoder little. With `pretrain.steps: 0`, the tasks start from a pretrained one.",
+            dialogues,
+        )

@@ -30,7 +30,8 @@ def default_encoder(config: Config, training_files: Iterable[Path]) -> str | Non
     try:
         locate_checkpoint(name)
     except UserError as error:
-        raise UserError(f"No encoder is named, so the default for this language is used. {error}") from None
+        offline = "With `--set encoder.size=small`, it trains from scratch instead."
+        raise UserError(f"No encoder is named, so the default for this language is used. {error} {offline}") from None
     return name
 
 

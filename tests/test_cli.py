@@ -216,7 +216,7 @@ def test_convert_writes_what_it_read(tmp_path):
         ("anonymize a.jsonl --out b.jsonl --set anonymise.deny=x", "Did you mean `anonymize`?"),
         ("finetune intents --train a.jsonl --out m", "Did you mean `intent`?"),
         ("finetune intent --train a.jsonl --out .", "is not a saved model"),
-        ("finetune intent --train a.jsonl --out m --set encoder.size=tiny", "0 distinct `intent` labels"),
+        ("finetune intent --train a.jsonl --out m --set encoder.size=tiny", "`intent` labels, and has 0"),
         ("finetune outcome --train a.jsonl --out m --set finetune.paraphrases=b.csv", "no file"),
         ("finetune outcome --train a.jsonl --out m --set finetune.ensemble=vote", "only `threads` models"),
         ("embed . a.jsonl --out a.jsonl", "is also an input"),

@@ -43,7 +43,7 @@ class TurnLabels(Classifier[Tokenized]):
         counted = flatten(train["turns"])[0].field(cls.field).drop_null().value_counts().sort(by="values")
         if len(counted) < 2:
             raise UserError(
-                f"The training data has {len(counted)} distinct `{cls.field}` labels, and needs at least two. "
+                f"The training data needs at least two different `{cls.field}` labels, and has {len(counted)}. "
                 f"If they go by another name, set `read.columns.{cls.field}`."
             )
         labels, counts = (counted.field(name).to_pylist() for name in ("values", "counts"))

@@ -1,6 +1,8 @@
 """Runs a job in processes of its own, which give their memory back and never outlive this one."""
 
+import errno
 import json
+import signal
 import subprocess
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -53,6 +55,11 @@ def launch(job: Job, placement: Placement, on_progress: Callable[[Event], None])
             event = events.get()
             if "error" in event:
                 raise UserError(event["error"])
+            if event.get("exit") == -signal.SIGKILL:
+                message = (
+                    f"Training's {commands[event['process']].name} was killed. If memory ran out, lower `batch_size`."
+                )
+                raise ChildProcessError(errno.ECHILD, message)
             if event.get("exit"):
                 name, tail = commands[event["process"]].name, logs[event["process"]].read_text(errors="replace")
                 raise RuntimeError(f"Training's {name} ended with status {event['exit']}.\n{tail[-LOG_TAIL:]}")

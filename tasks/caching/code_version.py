@@ -13,6 +13,7 @@ NAMED = re.compile(r"dialoguebert((?:\.\w+)+)(?: import (\w+(?:, \w+)*))?")
 """Matches imports, and the tables that name a module in a string."""
 PLUMBING = (
     "tasks.caching",
+    "tasks.checks",
     "tasks.history",
     "tasks.threads",
     "models.training.launch",

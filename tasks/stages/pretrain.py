@@ -11,6 +11,7 @@ from dialoguebert.models.training.jobs import PretrainJob
 from dialoguebert.models.training.placement import placement_for
 from dialoguebert.tasks.caching.attempt import Attempt
 from dialoguebert.tasks.caching.stage import Artifact, Build, Stage
+from dialoguebert.tasks.checks import check_before_pretraining
 from dialoguebert.tasks.fingerprints import FINGERPRINTS, copies_of, map_fingerprints
 from dialoguebert.tasks.source_files import sources_in
 from dialoguebert.tasks.splits import split_digest, task_splits
@@ -34,6 +35,7 @@ def pretrain(
     start, start_inputs, encoder_settings = starting_point(attempt, config)
 
     def build(build: Build) -> Counts:
+        check_before_pretraining(config, anonymized, shards.counts["dialogues"])
         job = PretrainJob(
             seed=config.seed,
             encoder=config.encoder,

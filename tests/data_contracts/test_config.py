@@ -3,7 +3,8 @@ import pytest
 from dialoguebert.data_contracts.config_file import load_config
 from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.models.training.placement import cluster_for
-from dialoguebert.tasks.checks import check_config, select_stages
+from dialoguebert.tasks.checks import check_config
+from dialoguebert.tasks.stage_names import select_stages
 
 
 @pytest.fixture
@@ -69,7 +70,7 @@ def test_a_mistake_is_named_before_any_work(configure, tmp_path, text, message):
 def test_stages_are_selected_by_step_or_by_task(configure):
     config = configure("corpus: a.jsonl\ntasks: {intent: {train: a.jsonl}, response: {train: a.jsonl}}")
     assert select_stages(config, only="finetune") == ["finetune:intent", "finetune:response"]
-    assert select_stages(config, start="finetune:intent") == ["finetune:intent", "evaluate:intent"]
+    assert select_stages(config, start="evaluate:intent") == ["evaluate:intent", "promote:intent", "report"]
     assert select_stages(config, start="pretrain") == select_stages(config)[4:]
     with pytest.raises(UserError, match="Did you mean `pretrain`"):
         select_stages(config, only="pretain")

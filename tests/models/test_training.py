@@ -137,7 +137,7 @@ def test_a_run_killed_in_a_step_and_in_a_save_ends_with_the_weights_of_an_unbrok
         for process in processes_of(job):
             process.kill()
 
-    with pytest.raises(RuntimeError, match="status -9"):
+    with pytest.raises(ChildProcessError, match="was killed"):
         launch(job, ONE, lambda event: event["step"] == 12 and kill())
 
     def stall_the_next_save(event):
@@ -153,7 +153,7 @@ def test_a_run_killed_in_a_step_and_in_a_save_ends_with_the_weights_of_an_unbrok
         with (checkpoints / "partial/mp_rank_00_model_states.pt").open("rb") as half_written:
             assert half_written.read(1000)
             kill()
-        with pytest.raises(RuntimeError, match="status -9"):
+        with pytest.raises(ChildProcessError, match="was killed"):
             run.result()
     assert events[0]["step"] >= 10
 

@@ -23,7 +23,7 @@ encoder:
   max_tokens: 128
 
 pretrain:
-  steps: 2000            # 0 skips pretraining
+  # steps: 2000          # 0 skips pretraining
   batch_size: 64         # dialogues in a step, over all processes
   # incremental: true    # new logs continue the last encoder, which is far quicker
   # hostfile: hosts      # a DeepSpeed hostfile, to train on several machines
