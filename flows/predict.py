@@ -13,6 +13,7 @@ from dialoguebert.tasks.caching.stage import Progress
 from dialoguebert.tasks.predicting import predict_with_current
 from dialoguebert.tasks.prefect_runner import run_task
 from dialoguebert.tasks.prefect_ui import show_table
+from dialoguebert.tasks.remarks import counted
 
 
 @flow(name="dialoguebert-predict", persist_result=False)
@@ -30,7 +31,7 @@ def predict(
 
     def work(progress: Progress) -> tuple[str, str]:
         counts.update(predict_with_current(config, task, locate(inputs, folder), Path(locate(out, folder)), progress))
-        return "Completed", f"Wrote {counts['dialogues']:,} dialogues to {counts['out']}."
+        return "Completed", f"Wrote {counted(counts['dialogues'], 'dialogue')} to {counts['out']}."
 
     run_task("predict", work)
     show_table([counts], "predictions", "What was predicted, and by which model")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dialoguebert.models.training.launch import Event
+from dialoguebert.tasks.remarks import accuracies
 
 HISTORY = "history.jsonl"
 
@@ -33,10 +34,6 @@ def note(entry: Event, validation: Event) -> str:
     parts = ["loss " + ", ".join(f"{name} {loss:.2f}" for name, loss in entry["loss"].items())]
     parts += [f"held-out {accuracies(validation)}"] if validation else []
     return "; ".join([*parts, f"{entry['tokens'] / entry['seconds']:,.0f} tokens/s"])
-
-
-def accuracies(validation: Event) -> str:
-    return ", ".join(f"{name} {accuracy:.1f}%" for name, accuracy in validation["accuracy"].items())
 
 
 def validation_table(history: Sequence[Event]) -> list[dict[str, Any]]:

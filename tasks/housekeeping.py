@@ -12,6 +12,7 @@ from pathlib import Path
 from dialoguebert.data_contracts.config import Config
 from dialoguebert.data_contracts.manifest import MANIFEST, Sources
 from dialoguebert.tasks.caching.store import CURVES, Store, read_manifest
+from dialoguebert.tasks.reporting import REPORT
 from dialoguebert.tasks.source_files import Fate, fates
 from dialoguebert.tasks.stage_names import STEPS, stage_names
 from dialoguebert.tasks.versions import Versions
@@ -22,6 +23,7 @@ ABLATION = ("ablate", "trial")
 SWEPT = (*(step for step in STEPS if step != "tokenizer"), *ABLATION, "parts")
 """A pinned tokenizer stays, since no run could make it again."""
 DAY = 86400
+REPORT_DAYS = 366
 
 
 def unused(store: Store, config: Config, days: float, today: Sources | None) -> list[Path]:
@@ -35,12 +37,12 @@ def unused(store: Store, config: Config, days: float, today: Sources | None) -> 
         entries[curves] = store.root / curves.relative_to(store.root / CURVES)
     spare = {path: output for path, output in entries.items() if output not in kept}
     purged = set() if today is None else with_deleted_data(set(spare.values()), today)
-    oldest = time.time() - days * DAY
-    found = [
-        path
-        for path, output in spare.items()
-        if output in purged or (output if output.exists() else path).stat().st_mtime <= oldest
-    ]
+
+    def has_expired(path: Path, output: Path) -> bool:
+        age = time.time() - (output if output.exists() else path).stat().st_mtime
+        return not days or age >= DAY * (max(days, REPORT_DAYS) if output.parent == store.home(REPORT) else days)
+
+    found = [path for path, output in spare.items() if output in purged or has_expired(path, output)]
     surplus = [path for versions in Versions.of_all_tasks(store) for path in versions.surplus(config.keep.models)]
     return sorted(found) + surplus
 

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dialoguebert.tasks.history import accuracies
-
 SHOWN = 10
 NOTABLE_DRIFT = 10
 
@@ -45,6 +43,14 @@ def remarks(counts: Mapping[str, Any]) -> list[str]:
     return notes
 
 
+def accuracies(validation: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} {accuracy:.1f}%" for name, accuracy in validation["accuracy"].items())
+
+
 def plain(value: object) -> str:
     """A message may hold control codes, which a terminal would obey."""
     return "".join(each if each.isprintable() else " " for each in str(value))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

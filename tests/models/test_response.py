@@ -9,6 +9,7 @@ from dialoguebert.data_contracts.dialogue import from_records, to_records
 from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.demo.chats import generate_channels
 from dialoguebert.models.calibration import best_threshold
+from dialoguebert.models.evaluation import evaluate_predictions
 from dialoguebert.models.kinds.contexts import contexts
 from dialoguebert.models.kinds.kind import kind_named
 from dialoguebert.models.kinds.negatives import Negatives, ReplyBank, with_look_alikes
@@ -161,3 +162,11 @@ def test_an_echo_of_the_context_ranks_below_a_reply_on_its_subject(untrained):
     options = [{"text": "my kettle leaks"}, {"text": "so the kettle leaks"}]
     (echo, reply), *_ = untrained().predict(from_records([dialogue("my kettle leaks", candidates=options)]))["scores"]
     assert echo.as_py() < reply.as_py()
+
+
+def test_a_wrong_choice_is_quoted_beside_the_right_reply(untrained, tmp_path):
+    options = [{"text": "my kettle leaks"}, {"text": "so the kettle leaks"}]
+    gold = from_records(dialogue("my kettle leaks", id=str(n), candidates=options, answer=n) for n in range(2))
+    kind = untrained()
+    (mistake,) = evaluate_predictions(kind, gold, kind.predict(gold), tmp_path).mistakes
+    assert (mistake.id, mistake.gold, mistake.predicted) == ("0", "my kettle leaks", "so the kettle leaks")

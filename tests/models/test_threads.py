@@ -1,11 +1,12 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 import torch
 from scipy.optimize import linear_sum_assignment
 from sklearn import metrics
 
 from dialoguebert.data_contracts.config import FinetuneConfig
-from dialoguebert.data_contracts.dialogue import flatten, from_records, to_records
+from dialoguebert.data_contracts.dialogue import flatten, from_records, to_records, with_turn_fields
 from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.demo.chats import generate_channels
 from dialoguebert.models.ensembles import blend
@@ -119,3 +120,10 @@ def test_an_ensemble_averages_probabilities_or_counts_votes():
     assert blend(members, by_vote=False).softmax(1)[0].tolist() == pytest.approx([0.6, 0.4], abs=1e-5)
     assert blend(members, by_vote=True).softmax(1)[0].tolist() == pytest.approx([1 / 3, 2 / 3], abs=1e-3)
     assert blend([torch.tensor([[1.0]]), torch.tensor([[4.0]])], by_vote=False).item() == pytest.approx(2.5)
+
+
+def test_only_a_turn_that_misses_all_its_parents_is_a_wrong_choice(encoder):
+    gold = from_records([log([0], [0]), log([0], None, [0, 1], [1, 2])])
+    predicted = with_turn_fields(linked(gold, np.array([0, 1, 0, 0, 1, 3])), confidence=pa.array(np.ones(6)))
+    wrong = untrained(encoder).choices(gold, predicted)
+    assert [each.tolist() for each in (wrong.dialogue, wrong.turn, wrong.gold, wrong.predicted)] == [[1], [3], [1], [0]]

@@ -1,6 +1,8 @@
 """What the data stages do as files come, change and go."""
 
+import os
 import shutil
+import time
 from random import Random
 
 import pyarrow.parquet as pq
@@ -186,3 +188,13 @@ def test_a_run_that_fails_every_night_keeps_what_was_prepared(project):
         project.run("keep.days=0")
     broken.unlink()
     assert project.run() == []
+
+
+def test_unused_outputs_go_after_a_week_and_reports_stay(project):
+    project.add_log("b", seed=5)
+    project.run()
+    assert len(list(project.work.glob("shard/*/"))) == 2
+    for folder in project.work.rglob("*/"):
+        os.utime(folder, (time.time() - 8 * 86400,) * 2)
+    assert project.run() == []
+    assert [len(list(project.work.glob(f"{name}/*/"))) for name in ("shard", "parts/shard", "report")] == [1, 2, 2]

@@ -17,6 +17,7 @@ from dialoguebert.cli.options import (
     configured,
     print_json,
 )
+from dialoguebert.tasks.remarks import counted, remarks
 
 
 def convert(inputs: Files, out: OutFile, config: ConfigFile = None, overrides: Overrides = None) -> None:
@@ -139,14 +140,12 @@ def embed(
     from dialoguebert.tasks.standalone import Inputs, embed_files
 
     counts = embed_files(Inputs(inputs, configured(config, overrides)), model, out)
-    report(counts, f"Wrote the vectors of {counts['dialogues']:,} dialogues to {out}.")
+    report(counts, f"Wrote {counted(counts['dialogues'], 'vector')} to {out}.")
 
 
 def report_written(counts: dict[str, Any], out: Path) -> None:
-    report(counts, f"Wrote {counts['dialogues']:,} dialogues ({counts['turns']:,} turns) to {out}.")
+    report(counts, f"Wrote {counted(counts['dialogues'], 'dialogue')} ({counted(counts['turns'], 'turn')}) to {out}.")
 
 
 def report(counts: dict[str, Any], closing: str) -> None:
-    from dialoguebert.tasks.remarks import remarks
-
     typer.echo("\n".join([*remarks(counts), closing]), err=True)

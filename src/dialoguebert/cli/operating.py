@@ -58,9 +58,10 @@ def clean(
     from rich.filesize import decimal
 
     from dialoguebert.flows.wiring import plan
+    from dialoguebert.tasks.checks import check_config
     from dialoguebert.tasks.workdir import clean_up
 
-    settings = configured(config, overrides)
+    check_config(settings := configured(config, overrides))
     done = clean_up(settings, lambda: plan(settings).store, dry_run)
     if as_json:
         print_json(done)
