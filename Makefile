@@ -31,7 +31,7 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Builds the wheel from the sdist, and runs the demo from it, outside the checkout.
+# Builds the wheel from the sdist, and runs a short demo from it, outside the checkout.
 wheel: install
 	sh scripts/check_wheel.sh
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the wheel into a new environment, which borrows only the dependencies of .venv, and runs the demo there.
+# Installs the wheel into a new environment, which borrows only the dependencies of .venv, and runs a short demo there.
 set -eu
 checkout=$(pwd)
 outside=$(mktemp -d)
@@ -15,6 +15,7 @@ env/bin/python -c 'import sys, dialoguebert.flows as flows; assert flows.__file_
 
 export PREFECT_HOME="$outside/prefect"
 env/bin/dialoguebert init project
-env/bin/dialoguebert demo
-env/bin/dialoguebert demo --json |
+brief="--set pretrain.steps=20 --set finetune.steps=10"
+env/bin/dialoguebert demo $brief
+env/bin/dialoguebert demo $brief --json |
     env/bin/python -c 'import json, sys; assert {stage["status"] for stage in json.load(sys.stdin)["stages"]} == {"cached"}'
