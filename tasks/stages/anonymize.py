@@ -84,6 +84,7 @@ def anonymize(attempt: Attempt, config: Config) -> Stage:
         for stem, part in zip(files, made.values(), strict=True):
             for name in FILES:
                 build.link(part.folder / name, build.out / f"{stem}{name.removeprefix('0')}")
+        for part in {use.digest: part for use, part in made.items()}.values():  # a file may serve several times
             replaced.update(part.counts["replaced"])
         dialogues = sum(part.counts["dialogues"] for part in made.values())
         return {"dialogues": dialogues, "replaced": dict(replaced.most_common()), "files": files}
