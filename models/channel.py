@@ -70,6 +70,14 @@ class Channel:
         """Who has each name in each of these dialogues."""
         return first_turns(plain_name(names), dialogues, self.names, owners(self.offsets))
 
+    def names_another(self, texts: pa.Array, writers: Ints, dialogues: Ints) -> Flags:
+        """Whether each text, as a further turn of its group chat, names a member other than its writer."""
+        words, offsets = flatten(pc.split_pattern_regex(texts, BETWEEN_WORDS))
+        text = owners(offsets)
+        named = self.people(pc.utf8_rtrim(words, "."), dialogues[text])
+        found = (named != NOBODY) & (named != writers[text]) & (pc.utf8_length(words).to_numpy() >= SHORTEST_BARE_NAME)
+        return np.asarray((np.bincount(text, found, len(texts)) > 0) & self.is_group[dialogues])
+
 
 def plain_name(names: pa.Array) -> pa.Array:
     return pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_ltrim(names, "@")))

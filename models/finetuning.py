@@ -25,7 +25,9 @@ from dialoguebert.models.training.program import Plan, Program, Work
 
 FEWEST_BATCHES = 8
 """In an epoch, so that a small set still gets enough steps."""
-VALIDATIONS = 10
+VALIDATIONS = (3, 10)
+VALIDATION_SHARE = 0.2
+"""Tokens validated for each one trained on, which costs three times as much."""
 VALIDATION_TOKENS, VALIDATION_BATCH = 25_000, 4096
 USUAL_TOKENS, USUAL_WIDTH, USUAL_RATE = 150_000, 384, 1.5e-4
 """About 10,000 turns and MiniLM, which the defaults scale from."""
@@ -66,12 +68,15 @@ class Finetuning(Program):
         require_room(encoder.activations(self.batch_size * tokens / count), settings.precision, "Lower `batch_size`.")
         epochs = settings.epochs or default_epochs(kind, tokens, encoder.width, pretrained=bool(job.start))
         steps = settings.steps or math.ceil(epochs * count / self.batch_size)
+        self.dev_batches = self.sample_of_dev() if settings.keep_best else []
+        checked_tokens = sum(batch.token_count for batch in self.dev_batches)
+        affordable = VALIDATION_SHARE * steps * self.batch_size * tokens / count / max(1, checked_tokens)
         self.plan = Plan(
             settings,
             steps,
             settings.learning_rate or kind.learning_rate or USUAL_RATE * (USUAL_WIDTH / encoder.width) ** 2,
             job.seed,
-            validate_every=math.ceil(steps / VALIDATIONS),
+            validate_every=math.ceil(steps / np.clip(int(affordable), *VALIDATIONS)),
             keep_best=settings.keep_best,
             patience=settings.patience,
             seconds=settings.minutes and 60 * settings.minutes,
@@ -83,9 +88,10 @@ class Finetuning(Program):
         return self.examples.batch(which, np.random.default_rng([self.job.seed, number]))
 
     def validation_batches(self) -> list[Work]:
-        """A fixed sample of dev, to choose the best step by."""
-        if not self.plan.keep_best:
-            return []
+        return self.dev_batches
+
+    def sample_of_dev(self) -> list[Work]:
+        """To choose the best step by."""
         examples, rng = self.module.examples(self.dev, None), np.random.default_rng(0)
         order = rng.permutation(len(examples.tokens))
         groups = batches_by_tokens(examples.tokens[order], VALIDATION_BATCH)[: VALIDATION_TOKENS // VALIDATION_BATCH]

@@ -2,6 +2,7 @@
 
 import json
 from functools import cache
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,14 @@ def read_info(folder: Path) -> ModelInfo | None:
         return None
     require_format(config["dialoguebert"].get("format"), FORMAT, folder)
     return ModelInfo.model_validate(config["dialoguebert"])
+
+
+def saved_model(location: str | PathLike[str]) -> Path:
+    folder = Path(location)
+    folder = folder.resolve() if folder.is_symlink() else folder  # a promotion may move the link meanwhile
+    if not read_info(folder):
+        raise UserError(f"{folder} was not saved by dialoguebert. Give it to `dialoguebert finetune --encoder`.")
+    return folder
 
 
 def read_dev_evaluation(folder: Path) -> Evaluation | None:

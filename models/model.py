@@ -18,7 +18,7 @@ from dialoguebert.data_contracts.evaluation import Evaluation
 from dialoguebert.models.embedding import embed
 from dialoguebert.models.encoder import DialogueEncoder
 from dialoguebert.models.evaluation import Redact, evaluate_predictions
-from dialoguebert.models.folders import ADDITIONS, MEMBERS, ModelInfo, read_info
+from dialoguebert.models.folders import ADDITIONS, MEMBERS, ModelInfo, read_info, saved_model
 from dialoguebert.models.hardware import tune_for_inference
 from dialoguebert.models.kinds.kind import Kind, kind_named
 from dialoguebert.models.suggesting import Suggester
@@ -34,11 +34,7 @@ class Model:
 
     @classmethod
     def load(cls, location: str | PathLike[str], device: str | None = None, *, abstain: float = 0.0) -> Self:
-        folder = Path(location)
-        folder = folder.resolve() if folder.is_symlink() else folder  # a promotion may move the link meanwhile
-        if not read_info(folder):
-            raise UserError(f"{folder} was not saved by dialoguebert. Give it to `dialoguebert finetune --encoder`.")
-        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        folder, device = saved_model(location), device or ("cuda" if torch.cuda.is_available() else "cpu")
         model = cls(*load_weights(folder, DialogueTokenizer(folder), device), folder.absolute())
         if abstain:
             model.kind.abstain(abstain)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from dialoguebert import load
 from dialoguebert.data_contracts.config import Config
 from dialoguebert.data_contracts.errors import UserError, suggestion, without_quotations
 from dialoguebert.data_contracts.manifest import Counts
@@ -13,8 +14,6 @@ from dialoguebert.tasks.versions import Versions
 
 
 def predict_with_current(config: Config, task: str, location: str, out: Path, progress: Progress) -> Counts:
-    from dialoguebert.models.model import Model  # deploying the flow should not wait for torch
-
     task = task.strip() or ", ".join(config.tasks)
     if task not in config.tasks:
         raise UserError(f"Name one task of the config. {suggestion(task, config.tasks)}")
@@ -26,7 +25,7 @@ def predict_with_current(config: Config, task: str, location: str, out: Path, pr
     if any(out.is_relative_to(each) for each in locations(config)):
         raise UserError(f"The pipeline would learn from {out}, as if from a log. Name another output.")
     with without_quotations("predicting"):
-        model = Model.load(versions.folder(current.version))
+        model = load(versions.folder(current.version))
         counts = Inputs([location], config, progress=progress).write(
             out, lambda tables: map(model.kind.predict, tables)
         )

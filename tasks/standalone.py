@@ -70,11 +70,8 @@ class Inputs:
             raise UserError(f"{out} is also an input, and would be lost. Give `--out` another name.")
 
 
-def embed_files(inputs: Inputs, model_folder: Path, out: Path) -> Counts:
-    from dialoguebert.models.model import Model  # the other commands here should not wait for torch
-
+def embed_files(inputs: Inputs, model: "Model", out: Path) -> Counts:
     inputs.protect_from(out)
-    model = Model.load(model_folder)
     write_vectors(((table["id"], model.embed(table)) for table in inputs), out, model.encoder.width)
     return dict(inputs.counts)
 

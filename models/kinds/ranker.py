@@ -13,7 +13,7 @@ from dialoguebert.data_contracts.config import FinetuneConfig
 from dialoguebert.data_contracts.dialogue import flags, flatten, with_column
 from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.data_contracts.ragged import Floats, Ints, owners
-from dialoguebert.models.calibration import best_threshold
+from dialoguebert.models.calibration import best_threshold, choice_weights
 from dialoguebert.models.encoder import DialogueEncoder
 from dialoguebert.models.kinds.contexts import contexts
 from dialoguebert.models.kinds.kind import Kind
@@ -41,14 +41,15 @@ class Ranker(Kind):
             raise UserError(
                 "The training data needs at least two different replies: agent turns, or `candidates` with an `answer`."
             )
-        return config.model_dump(include={"speaker_filter", "switch"}) | {"threshold": None}
+        return config.model_dump(include={"speaker_filter", "switch"}) | {"threshold": None, "weights": [1.0]}
 
     @abstractmethod
     def candidate_logits(self, text: Tokenized, last: Ints, replies: Tokenized, which: Ints) -> Tensor:
         """For reply `which[n]` after turn `last[n]`: [candidates, 1] scores, or [candidates, 2] for wrong and right."""
 
     def prime(self, train: pa.Table, config: FinetuneConfig) -> None:
-        self.rarity.copy_(torch.from_numpy(rarities(self.as_replies(reply_pool(train)), len(self.rarity))))
+        replies = self.as_replies(reply_pool(train))
+        self.rarity.copy_(torch.from_numpy(rarities(replies.tokens, replies.turn_offsets, len(self.rarity))))
 
     def as_replies(self, texts: pa.Array) -> Tokenized:
         roles = np.full(len(texts), AGENT if self.settings["switch"] else CUSTOMER)
@@ -81,25 +82,32 @@ class Ranker(Kind):
         return as_questions(dialogues)
 
     def predict(self, dialogues: pa.Table) -> pa.Table:
+        weights = self.settings["weights"]
+        scores = self.all_evidence(dialogues)[:, : len(weights)] @ weights
+        return answered(dialogues, scores, self.settings["threshold"])
+
+    def all_evidence(self, dialogues: pa.Table) -> Floats:
         if len(bare := np.flatnonzero(~has_candidates(dialogues))):
             raise UserError(f"A response model ranks a dialogue's `candidates`, and {len(bare)} dialogues have none.")
         runs = batches_by_tokens(np.diff(flatten(dialogues["candidates"])[1]), CANDIDATES_AT_ONCE)
-        scores = np.concatenate([self.scores(dialogues.slice(run[0], len(run))) for run in runs])
-        return answered(dialogues, scores, self.settings["threshold"])
+        return np.concatenate([self.evidence(dialogues.slice(run[0], len(run))) for run in runs])
 
     @torch.no_grad()
-    def scores(self, dialogues: pa.Table) -> Floats:
+    def evidence(self, dialogues: pa.Table) -> Floats:  # [candidates, sorts]
+        """What a score is the weighted sum of. The network's own score comes first."""
         posed = self.posed(dialogues)
         logits = self.together(lambda member: member.candidate_logits(*posed)).cpu().double().numpy()
-        return np.asarray(logits[:, -1] - logits[:, :-1].sum(axis=1))
+        return np.asarray(logits[:, -1] - logits[:, :-1].sum(axis=1))[:, None]
 
     def calibrate(self, dev: pa.Table) -> pa.Table:
-        """Learns when to answer "none of these", if dev has such questions."""
-        answers, predicted = np.asarray(dev["answer"].fill_null(-1)), self.predict(dev)
-        scores, offsets = flatten(predicted["scores"])
-        choices, tops = best_candidates(scores.to_numpy(), offsets)
+        """Weighs the evidence, and learns when to answer "none of these" if dev has such questions."""
+        answers, evidence = np.asarray(dev["answer"].fill_null(-1)), self.all_evidence(dev)
+        _, offsets = flatten(dev["candidates"])
+        self.settings["weights"] = choice_weights(evidence, offsets, answers).tolist()
+        scores = evidence @ self.settings["weights"]
+        choices, tops = best_candidates(scores, offsets)
         self.settings["threshold"] = best_threshold(tops, right=choices == answers, unanswerable=answers < 0)
-        return answered(dev, scores.to_numpy(), self.settings["threshold"])
+        return answered(dev, scores, self.settings["threshold"])
 
     def baselines(self, dialogues: pa.Table, folder: Path) -> dict[str, pa.Table]:
         """The TF-IDF cosine between a candidate and its context."""

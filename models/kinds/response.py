@@ -14,11 +14,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F  # noqa: N812
 
-from dialoguebert.data_contracts.ragged import Ints, list_hashes, offsets_of, owners
+from dialoguebert.data_contracts.config import FinetuneConfig
+from dialoguebert.data_contracts.ragged import Floats, Ints, list_hashes, offsets_of, owners
 from dialoguebert.models.encoder import DialogueEncoder
+from dialoguebert.models.kinds.cues import Cues
 from dialoguebert.models.kinds.kind import Examples
 from dialoguebert.models.kinds.negatives import Negatives
 from dialoguebert.models.kinds.ranker import Ranker
+from dialoguebert.models.kinds.replies import reply_pool
 from dialoguebert.models.kinds.token_matching import SOURCES, Encoded, Runs, token_gains, turn_matches
 from dialoguebert.models.packing import Packed, Windows
 from dialoguebert.models.tensors import on_device, rows
@@ -69,6 +72,14 @@ class Response(Ranker):
         self.turn_weights = nn.Parameter(torch.tensor(FIRST_TURN_WEIGHTS))
         for weight in (*self.expectation.parameters(), *self.weigh.parameters()):
             nn.init.zeros_(weight)
+        self.cues = Cues()
+
+    def prime(self, train: pa.Table, config: FinetuneConfig) -> None:
+        super().prime(train, config)
+        self.cues.fit(reply_pool(train))
+
+    def evidence(self, dialogues: pa.Table) -> Floats:
+        return np.column_stack([super().evidence(dialogues), self.cues(dialogues)])
 
     def contexts(self, dialogues: pa.Table, after: Ints, speakers: pa.Array) -> tuple[Tokenized, Ints]:
         text, last = super().contexts(dialogues, after, speakers)

@@ -75,7 +75,8 @@ class Threads(Linker):
         self.second = nn.Linear(SECOND, 1)
 
     def prime(self, train: pa.Table, config: FinetuneConfig) -> None:
-        self.rarity.copy_(torch.from_numpy(rarities(self.read(train)[0], len(self.rarity))))
+        text = self.read(train)[0]
+        self.rarity.copy_(torch.from_numpy(rarities(text.tokens, text.turn_offsets, len(self.rarity))))
 
     def read(self, dialogues: pa.Table) -> tuple[Tokenized, Structure]:
         structure = Structure.of(dialogues)

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from dialoguebert.data_contracts.errors import UserError
+from dialoguebert.models.startup import collect_rarely
 from dialoguebert.models.training.jobs import EVENT_MARK, JOBS, Job
 from dialoguebert.models.training.placement import core_count
 
@@ -62,6 +63,7 @@ def run(job: Job, rendezvous: str, report: Callable[[dict[str, Any]], None]) -> 
 
 
 def main() -> None:
+    collect_rarely()
     events = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what libraries print goes to the log
     threading.Thread(target=exit_with_parent, daemon=True).start()

@@ -16,6 +16,12 @@ def load(folder: str | PathLike[str], device: str | None = None, *, abstain: flo
 
     >>> dialoguebert.load("intent-model").predict([{"id": "1", "turns": [{"text": "Where is my parcel?"}]}])
     """
-    from dialoguebert.models.model import Model  # torch takes seconds to import, and `--help` must not wait for it
+    # torch takes seconds to import, and neither `--help` nor a mistyped folder should wait for it.
+    from dialoguebert.models.folders import saved_model
+    from dialoguebert.models.startup import importing
 
-    return Model.load(folder, device, abstain=abstain)
+    with importing():
+        folder = saved_model(folder)
+        from dialoguebert.models.model import Model
+
+        return Model.load(folder, device, abstain=abstain)

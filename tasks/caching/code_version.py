@@ -16,6 +16,7 @@ PLUMBING = (
     "tasks.checks",
     "tasks.history",
     "tasks.threads",
+    "models.startup",
     "models.training.launch",
     "models.training.jobs",
     "models.training.placement",

@@ -8,9 +8,10 @@ from dialoguebert.data_contracts.config import FinetuneConfig
 from dialoguebert.data_contracts.dialogue import from_records, to_records
 from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.demo.chats import generate_channels
-from dialoguebert.models.calibration import best_threshold
+from dialoguebert.models.calibration import best_threshold, choice_weights
 from dialoguebert.models.evaluation import evaluate_predictions
 from dialoguebert.models.kinds.contexts import contexts
+from dialoguebert.models.kinds.cues import Cues
 from dialoguebert.models.kinds.kind import kind_named
 from dialoguebert.models.kinds.negatives import Negatives, ReplyBank, with_look_alikes
 from dialoguebert.models.kinds.replies import as_questions, next_replies, reply_pool
@@ -85,6 +86,7 @@ def test_a_wrong_reply_is_never_the_right_one_and_a_hard_one_is_alike_but_no_nea
 
 @pytest.mark.parametrize("turns", [dialogue("it leaks", "oh", "help")["turns"], GROUP])
 def test_a_candidates_score_does_not_depend_on_the_others(response, turns):
+    response.settings["weights"] *= response.evidence(from_records([dialogue("a", candidates=[{"text": ""}])])).shape[1]
     said = [("ann", "Sorry to hear"), ("bob", "Sorry to hear"), (None, "It ships " * 200), ("eve", "")]
     options = [{"speaker": speaker, "text": text} for speaker, text in said]
     asked = [{"turns": turns, "candidates": each} for each in (options, options[::-1])]
@@ -170,3 +172,39 @@ def test_a_wrong_choice_is_quoted_beside_the_right_reply(untrained, tmp_path):
     kind = untrained()
     (mistake,) = evaluate_predictions(kind, gold, kind.predict(gold), tmp_path).mistakes
     assert (mistake.id, mistake.gold, mistake.predicted) == ("0", "my kettle leaks", "so the kettle leaks")
+
+
+def cues_of(turns, speaker, *texts):
+    cues = Cues()
+    cues.fit(pa.array(["Hello there.", "i dont know", "What is it?", "no idea"]))
+    return cues(from_records([{"turns": turns, "candidates": [{"speaker": speaker, "text": text} for text in texts]}]))
+
+
+def test_a_reply_in_its_speakers_style_is_favoured_and_a_newcomer_has_no_style():
+    turns = [{"speaker": "ann", "text": "i dont get it"}, {"speaker": "bob", "text": "Restart it. Then wait."}]
+    ann, bob, eve = (cues_of(turns, name, "i cant do that", "Try again. It works.") for name in ("ann", "bob", "eve"))
+    assert ann[0, 0] > ann[1, 0]
+    assert bob[0, 0] < bob[1, 0]
+    assert eve[:, :4] == pytest.approx(0, abs=1e-6)
+
+
+def test_only_another_member_of_a_group_counts_as_named():
+    texts = ["ask Dee.", "@bob hello", "this is ann", "ask zed", "bobbin", ""]
+    assert cues_of(GROUP, "ann", *texts)[:, 1].tolist() == [1, 1, 0, 0, 0, 0]
+    assert not cues_of(GROUP[:2], "ann", *texts)[:, 1].any()
+
+
+def test_likeness_is_to_the_turns_from_and_to_the_speaker():
+    own, answer, other = cues_of(GROUP, "bob", "where is my parcel", "it ships on Monday", "我的水壶漏水")[:, 2:4]
+    assert (own[0], answer[1], *other) == pytest.approx((1, 1, 0, 0))
+
+
+@pytest.mark.parametrize(("questions", "least", "most"), [(0, 0, 0), (3, -0.3, 0.4), (2000, 1.6, 2.2)])
+def test_a_cue_gets_its_true_weight_from_many_questions_and_little_from_few(questions, least, most):
+    rng = np.random.default_rng(0)
+    evidence = rng.normal(size=(2500, 10, 3)) * [1, 1, 0]
+    answers = (evidence @ [1, 2, 0] + rng.gumbel(size=(2500, 10))).argmax(axis=1)
+    answers[questions:] = -1
+    _, cue, constant = choice_weights(evidence.reshape(-1, 3), 10 * np.arange(2501), answers)
+    assert least <= cue <= most
+    assert constant == 0

@@ -10,6 +10,7 @@ import typer
 
 from dialoguebert.cli import files, operating, pipeline
 from dialoguebert.data_contracts.errors import UserError
+from dialoguebert.models.startup import collect_rarely
 
 app = typer.Typer(
     help="Turn raw chat logs into models that understand conversations.",
@@ -41,6 +42,7 @@ class OnceEach(logging.Filter):
 
 
 def main() -> None:
+    collect_rarely()
     logger, handler = logging.getLogger("dialoguebert"), logging.StreamHandler()
     handler.addFilter(OnceEach())
     logger.addHandler(handler)
