@@ -7,45 +7,44 @@ from functools import cache
 
 import polars as pl
 
+from dialoguebert.tasks.anonymizing.detectors.addresses import STATES
 from dialoguebert.tasks.anonymizing.lexicon import lexicon, words_that_are
 from dialoguebert.tasks.anonymizing.rules import HAN
 
 PIECE = re.compile(rf"\d+|[{HAN}]|[^\W\d_{HAN}]+")
 """A value is replaced piece by piece, so signs stay, and an entity that covers part of it keeps its edges."""
-MONTHS = (
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
+MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
+MAIL_HOSTS = ("gmail", "hotmail", "yahoo", "outlook")
+RUN_TOGETHER = re.compile(f"(.*?)({'|'.join(MAIL_HOSTS)})?(com)?")
+"""An email that has lost its signs, as in a transcript."""
+PLACE_WORDS = (
+    "park|hill|lake|river|main|oak|maple|mill|spring|bridge|church|market|station|valley|green|new|city|town|port|garden"
+    "|london|leeds|dublin|sydney|toronto|delhi|mumbai|lagos|berlin|madrid|chicago|boston|denver|seattle|houston|miami"
+    "|portland|atlanta|california|texas|ohio|florida|oregon|ontario|england|canada|india|australia|usa"
 )
 ALIKE = (
     ("street", "road", "avenue", "lane", "drive", "court", "crescent", "terrace", "boulevard"),
     ("st", "rd", "ave", "ln", "dr", "ct", "blvd"),
     ("apt", "flat", "suite", "unit", "apartment"),
     ("com", "org", "net", "edu"),
-    ("gmail", "hotmail", "yahoo", "outlook", "example"),
+    ("north", "south", "east", "west"),
+    (*MAIL_HOSTS, "example"),
     ("http", "https"),
-    MONTHS,
-    tuple(month[:3] for month in MONTHS),
+    MONTHS.split("|"),
+    [month[:3] for month in MONTHS.split("|")],
 )
 """A word of one of these sets becomes another of the same set."""
-STRUCTURE = frozenset(["at", "dot", "www", "of", "th", "nd", *"省市区县镇路街巷号栋幢座楼层室单元年月日"])
+STRUCTURE = frozenset(["at", "dot", "www", "of", "th", "nd", "no", *"省市区县镇路街巷号栋幢座楼层室单元年月日"])
 COMMON_FAMILIES = "王李张刘陈杨黄赵吴周徐孙朱胡郭何林罗郑梁宋唐韩邓冯曹彭"
 WORDY = ("NAME", "ADDRESS", "EMAIL", "HANDLE", "PRIVATE", "URL")
 
 
 @cache
 def names_that_are(trait: str) -> list[str]:
-    rare = pl.col("word").str.contains("^[a-z]{3,9}$") & ~pl.col("ordinary")
-    return lexicon().filter(pl.col(trait) & rare)["word"].to_list()
+    """Half of the list is well-known names, repeated: most of the lexicon's are rare, and most people's are not."""
+    names = lexicon().filter(trait, pl.col("word").str.contains("^[a-z]{3,9}$"), ~pl.col("ordinary"))
+    known = names.filter("proper", pl.col("vector").is_not_null())["word"].to_list()
+    return [*names["word"], *known * (len(names) // len(known))]
 
 
 @cache
@@ -98,6 +97,11 @@ class Inventor:
             return rng.choice(COMMON_FAMILIES if first and kind == "NAME" else given_characters())
         if kind != "NAME" and (alike := next((words for words in ALIKE if piece in words), None)):
             return rng.choice(alike)
+        if kind == "EMAIL" and (parts := RUN_TOGETHER.fullmatch(piece)) and parts[1] != piece:
+            user, host, ending = parts.groups("")
+            return (user and self.draw("NAME", user, first=first)) + (host and rng.choice(MAIL_HOSTS)) + ending
+        if kind == "ADDRESS" and (len(piece) == 2 or (len(piece) > 2 and rng.random() < 0.5)):
+            return rng.choice((STATES.lower() if len(piece) == 2 else PLACE_WORDS).split("|"))
         if kind in WORDY and len(piece) > (1 if kind == "NAME" else 2):
             return rng.choice(names_that_are("given" if first else "family"))
         return "".join(rng.choices(string.ascii_lowercase, k=len(piece)))

@@ -107,6 +107,11 @@ def test_labelled_data_gets_invented_values_of_the_same_shape_and_its_spans_move
     assert plain["turns"][0]["text"] == "🙏 I'm <NAME_1>, ring <PHONE_1> about the Bosch kettle"
 
 
+def test_an_email_without_its_signs_is_replaced_by_one_of_the_same_sort():
+    (record,) = anonymized([dialogue("hello", "what is your email?", "it is zubinokaforgmailcom")], invent=True)
+    assert re.fullmatch("it is (?!zubin)[a-z]+(gmail|hotmail|yahoo|outlook)com", record["turns"][2]["text"])
+
+
 def test_invented_values_vary_between_dialogues_and_do_not_depend_on_the_real_one():
     def invented(number):
         return [record["turns"][0]["text"] for record in anonymized([dialogue(f"call {number}")] * 5, invent=True)]
