@@ -234,7 +234,7 @@ class FinetuneConfig(TrainingConfig):
     minutes: PositiveFloat | None = None
     """A budget for the training steps, which wind down in time. The result then depends on the machine's speed."""
     patience: NonNegativeInt = 3
-    """Training winds down after so many of its ten looks at dev bring no gain. 0 turns that off."""
+    """Training winds down after so many looks at dev bring no gain. 0 turns that off."""
     seeds: PositiveInt = 1
     """Trains so many models, and reports their spread."""
     ensemble: Ensemble = "best"

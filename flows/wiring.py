@@ -43,13 +43,20 @@ def run_stages(run: Runner, config: Config) -> None:
     data = prepare(run, config)
     pretraining = incremental if config.pretrain.incremental else pretrain
     encoder = run("pretrain", pretraining, config, *data) if config.pretrains else None
-    for task, settings in config.tasks.items():
-        ranks = KINDS[settings.kind].uses_negatives
-        pool = run(f"negatives:{task}", negatives, task, data.anonymized) if ranks else None
-        model = run(f"finetune:{task}", finetune, config, task, data.anonymized, data.tokenizer, encoder, pool)
-        run(f"evaluate:{task}", evaluate, task, data.anonymized, model)
-        run(f"promote:{task}", promote, config, task, data.anonymized, model)
+    for task in config.tasks:
+        with run.carrying_on():
+            run_task(run, config, task, data, encoder)
     run("report", report, config, tuple(run.outcomes))
+    if run.failures:
+        raise run.failures[0]
+
+
+def run_task(run: Runner, config: Config, task: str, data: Prepared, encoder: Output | None) -> None:
+    ranks = KINDS[config.tasks[task].kind].uses_negatives
+    pool = run(f"negatives:{task}", negatives, task, data.anonymized) if ranks else None
+    model = run(f"finetune:{task}", finetune, config, task, data.anonymized, data.tokenizer, encoder, pool)
+    run(f"evaluate:{task}", evaluate, task, data.anonymized, model)
+    run(f"promote:{task}", promote, config, task, data.anonymized, model)
 
 
 def plan(config: Config, selected: Collection[str] | None = None, force: bool = False) -> Runner:

@@ -1,6 +1,8 @@
 """Takes stages in turn, and keeps what happened to each. It needs no Prefect; `prefect_runner` adds that."""
 
-from collections.abc import Callable, Collection
+import logging
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +14,8 @@ from dialoguebert.tasks.caching.stage import Artifact, Progress, Stage
 from dialoguebert.tasks.caching.store import Store
 from dialoguebert.tasks.display import progress_bar
 from dialoguebert.tasks.reporting import PAGE, REPORT
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Runner:
     rehearsal: Store | None = None
     builder: PartBuilder = build_in_threads
     outcomes: list[Outcome] = field(default_factory=list)
+    failures: list[Exception] = field(default_factory=list)
 
     def __call__(self, name: str, define: Callable[..., Stage], *arguments: Any) -> Output:
         """Brings the stage `define(attempt, *arguments)` up to date."""
@@ -53,9 +58,24 @@ class Runner:
             attempt = Attempt(self.store, may_build, force, progress, self.builder, rehearsal)
             return attempt.run(name, lambda attempt: define(attempt, *arguments))
 
-        outcome = self.execute(name, work) if may_build else work(lambda *_: None)
+        try:
+            outcome = self.execute(name, work) if may_build else work(lambda *_: None)
+        except Exception as error:
+            self.outcomes.append(Outcome(name, "failed", str(error) if isinstance(error, UserError) else "see the log"))
+            raise
         self.outcomes.append(outcome)
         return outcome.artifact or outcome.rehearsed or Stale(name, outcome.reason)
+
+    @contextmanager
+    def carrying_on(self) -> Iterator[None]:
+        """If a stage within it fails, the run goes on after it, and fails only at its end."""
+        try:
+            yield
+        except Exception as error:
+            if not self.outcomes or self.outcomes[-1].status != "failed":
+                raise
+            log.warning("%s failed, so its task stops there.", self.outcomes[-1].name)
+            self.failures.append(error)
 
     def selects(self, name: str) -> bool:
         return self.selected is None or name in self.selected

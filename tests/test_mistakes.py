@@ -30,3 +30,14 @@ def test_ten_dialogues_get_a_warning_and_no_long_training(project, caplog):
     project.run("tasks={}", "pretrain={}")
     assert "10 dialogues teach a new encoder little" in caplog.text
     assert project.counts("pretrain")["steps"] == 7
+
+
+def test_a_task_that_fails_does_not_hold_up_the_others_or_the_report(project):
+    write_jsonl(
+        project.folder / "labels/one.jsonl", [{"turns": [{"text": f"hi {n}", "intent": "a"}]} for n in range(30)]
+    )
+    tasks = "{bad: {kind: intent, train: labels/one.jsonl}, intent: {train: labels/intent.jsonl, steps: 2}}"
+    with pytest.raises(UserError, match="two different `intent` labels"):
+        project.run(f"tasks={tasks}", "corpus=[]", "encoder.from=google/bert_uncased_L-2_H-128_A-2")
+    assert [path.name for path in project.work.glob("current/*")] == ["intent"]
+    assert "finetune:bad failed:</b> The training data needs" in (project.work / "report.html").read_text()

@@ -17,7 +17,7 @@ REHEARSED_BYTES = 32 << 20
 @dataclass(frozen=True)
 class Outcome:
     name: str
-    status: Literal["ran", "cached", "stale"]
+    status: Literal["ran", "cached", "stale", "failed"]
     """`stale`: it is out of date, and was not asked to run."""
     reason: str
     seconds: float = 0.0

@@ -44,7 +44,8 @@ def report(attempt: Attempt, config: Config, outcomes: Sequence[Outcome]) -> Sta
         name: [output.folder.name, str(output.manifest.made), *map(output.counts.get, ("current_version", "postponed"))]
         for name, output in outputs.items()
     }
-    inputs = {"the results": digest_of([[outcome.name for outcome in outcomes], results])}
+    stages = [[outcome.name, outcome.reason if outcome.status == "failed" else ""] for outcome in outcomes]
+    inputs = {"the results": digest_of([stages, results])}
     quoted = sources_in(outputs["anonymize"], "tasks/") if "anonymize" in outputs else {}
     return Stage("report", build, inputs, sources=quoted, conclude=conclude)
 
