@@ -1,7 +1,8 @@
 PYTHON ?= python3
+DATA ?= $(or $(DIALOGUEBERT_DATA),../shared/data)
 BIN := .venv/bin
 
-.PHONY: install demo test gpu lint wheel lock
+.PHONY: install demo test bench gpu lint wheel lock
 
 install: .venv/installed
 
@@ -18,6 +19,12 @@ demo: install
 # Most tests wait for one core. A file stays in one process, so its models are trained once.
 test: install
 	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The speed table, in about 75 minutes on two idle cores. Some of it: `make bench PARTS="encode_speed nightly"`.
+bench: install
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[bench]"
+	$(BIN)/python -c "import en_core_web_lg" 2>/dev/null || $(BIN)/python -m spacy download en_core_web_lg
+	$(BIN)/python benchmarks/speed.py $(DATA) $(PARTS)
 
 # The fast path's tests, then pretraining beside its peer: `make gpu DIALOGUES=chats.jsonl`.
 gpu: install

@@ -7,6 +7,7 @@ Both get distinct turns only, after a warm-up, and are timed in CPU seconds. Pre
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from time import process_time
 
 # Or Presidio would go online for a list of domain endings.
@@ -20,6 +21,7 @@ from dialoguebert.data_contracts.dialogue import from_records, to_records
 from dialoguebert.tasks.anonymizing.anonymizer import Anonymizer
 from dialoguebert.tasks.reading.chunks import CHUNK_ROWS
 from dialoguebert.tasks.standalone import Inputs
+from harness import row
 
 PEER_TURNS = 2000
 
@@ -57,11 +59,9 @@ def compare(path: str, analyzer: BatchAnalyzerEngine) -> None:
     presidio(sample[:50], 50)
     theirs = len(sample) / min(cpu_seconds(lambda size=size: presidio(sample, size)) for size in (64, 512))
     masked, invented = (len(texts) / cpu_seconds(lambda invent=invent: ours(invent)) for invent in (False, True))
-    print(
-        f"{path}: {len(texts):,} distinct turns. Turns per CPU-second: Presidio {theirs:,.0f}, "
-        f"placeholders {masked:,.0f} ({masked / theirs:.0f}×), "
-        f"invented values {invented:,.0f} ({invented / theirs:.0f}×)"
-    )
+    work = f"Anonymise `{Path(path).name.partition('.')[0]}`"
+    row(work, "Turns per CPU-second", "Presidio", theirs, masked)
+    row("The same, with invented values", "Turns per CPU-second", "Presidio", theirs, invented)
 
 
 if __name__ == "__main__":

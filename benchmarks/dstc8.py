@@ -1,19 +1,17 @@
-"""Our defaults beside the DSTC8 paper's systems: `python benchmarks/dstc8.py DATA [SET…] [--minutes N] [--keep DIR]`.
+"""Our defaults beside the DSTC8 paper's systems: `python benchmarks/dstc8.py DATA [SET…] [--keep DIR]`.
 
 Both train from MiniLM for the same minutes. They then predict the same sample of dev, one dialogue at a time, so that
 no work is shared between questions. The sample is small because the paper's systems are slow.
 """
 
-import argparse
 import json
-from contextlib import nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import dialoguebert
 from dialoguebert.data_contracts.dialogue import from_records
 from dialoguebert.tasks.default_encoder import ENGLISH
+from harness import for_each, row
 from pretraining_jobs import read_dialogues
 from public_sets import write_split
 from task_quality import command
@@ -23,7 +21,8 @@ SYSTEMS = {
     "ours": [],
     "paper": ["recipe=dstc8", "encoder.dropout=0", "finetune.learning_rate=1e-4"],  # its rate is for a wider encoder
 }
-QUESTIONS, LOGS, LINES = 150, 4, 300
+MINUTES = 2
+QUESTIONS, LOGS, LINES = 100, 3, 300
 
 
 def last_lines(log: dict, count: int) -> dict:
@@ -36,7 +35,7 @@ def last_lines(log: dict, count: int) -> dict:
     return {"turns": turns}
 
 
-def compare(data: Path, name: str, minutes: float, folder: Path) -> None:
+def compare(data: Path, name: str, folder: Path) -> None:
     kind, train = name.partition("-")[2], write_split(data, name, "train", folder)
     dev = read_dialogues(write_split(data, name, "dev", folder))
     sample = [last_lines(log, LINES) for log in dev[:LOGS]] if kind == "threads" else dev[:QUESTIONS]
@@ -45,7 +44,7 @@ def compare(data: Path, name: str, minutes: float, folder: Path) -> None:
     seconds = {}
     for system, settings in SYSTEMS.items():
         out = folder / f"{name}-{system}"
-        settings = [*settings, f"finetune.minutes={minutes}", "finetune.keep_best=false"]
+        settings = [*settings, f"finetune.minutes={MINUTES}", "finetune.keep_best=false"]
         options = [part for each in settings for part in ("--set", each)]
         counts = command(
             "finetune", kind, "--train", train, "--dev", tuning, "--encoder", ENGLISH, "--out", out, *options
@@ -59,20 +58,9 @@ def compare(data: Path, name: str, minutes: float, folder: Path) -> None:
         print(
             f"{name}, {system}: {counts['steps']:,} steps, predicted in {seconds[system]:.1f} s, {scores}", flush=True
         )
-    print(f"  {seconds['paper'] / seconds['ours']:.1f}× as fast", flush=True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("sets", nargs="*", default=SETS)
-    parser.add_argument("--minutes", type=float, default=2)
-    parser.add_argument("--keep", metavar="DIR", help="an existing folder to leave the sets and models in")
-    options = parser.parse_args()
-    with nullcontext(options.keep) if options.keep else TemporaryDirectory() as folder:
-        for name in options.sets:
-            compare(options.data, name, options.minutes, Path(folder))
+    work, peer = ("Disentangle", "DSTC8's pairs") if kind == "threads" else ("Rank", "DSTC8's cross-encoder")
+    row(f"{work} `{name}`", "Seconds", peer, seconds["paper"], seconds["ours"])
 
 
 if __name__ == "__main__":
-    main()
+    for_each(__doc__, SETS, compare)

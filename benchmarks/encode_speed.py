@@ -20,6 +20,7 @@ from dialoguebert.tasks.stages.anonymize import anonymize
 from dialoguebert.tasks.stages.encode import encode
 from dialoguebert.tasks.stages.shard import shard
 from dialoguebert.tasks.stages.tokenizer import tokenizer
+from harness import row
 
 
 def peer_seconds(parquet: Path, vocabulary: Path, folder: Path) -> float:
@@ -56,8 +57,14 @@ def main(source: str) -> None:
         vocabulary = run("tokenizer", lambda attempt: tokenizer(attempt, config, shards.artifact, clean)).artifact
         encoded = run("encode", lambda attempt: encode(attempt, shards.artifact, vocabulary))
         theirs = peer_seconds(clean.paths("*.parquet")[0], vocabulary.folder, config.workdir)
-    ours, turns = shards.seconds + encoded.seconds, encoded.artifact.manifest.counts["turns"]
-    print(f"{turns:,} turns: datasets {theirs:.2f} s, ours {ours:.2f} s ({theirs / ours:.1f}×)")
+    turns = encoded.artifact.manifest.counts["turns"]
+    row(
+        "Shard and encode",
+        "Turns a second",
+        "`datasets.map`",
+        turns / theirs,
+        turns / (shards.seconds + encoded.seconds),
+    )
 
 
 if __name__ == "__main__":

@@ -4,8 +4,6 @@ Each figure is the median of five whole commands, on one running Prefect server.
 """
 
 import json
-import os
-import socket
 import subprocess
 import sys
 import time
@@ -13,7 +11,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-import httpx
+from harness import prefect_server, row
 from scale import messages, write_json_lines
 
 DAYS, TURNS_A_DAY, REPEATS = 365, 5_000, 5
@@ -50,10 +48,9 @@ def compare(source: Path, folder: Path) -> None:
             write_json_lines(days[number], project / f"logs/{number}.jsonl")
         print(f"The first run on {size} files: {run(project)[0]:.1f} s", flush=True)
 
-    print(f"An empty flow: {median(timed('-c', EMPTY_FLOW)[0] for _ in range(REPEATS)):.2f} s")
-    reruns = [run(year) for _ in range(REPEATS)]
+    empty, reruns = median(timed("-c", EMPTY_FLOW)[0] for _ in range(REPEATS)), [run(year) for _ in range(REPEATS)]
     assert not any(ran for _, ran in reruns)
-    print(f"A rerun with no change: {median(seconds for seconds, _ in reruns):.2f} s")
+    row(f"Rerun on {DAYS} files, with no change", "Seconds", "An empty flow", empty, median(each for each, _ in reruns))
     for project in (year, alone):
         added = []
         for number in range(DAYS, DAYS + REPEATS):
@@ -62,20 +59,6 @@ def compare(source: Path, folder: Path) -> None:
         print(f"Preparing one more file, {project.name}: {median(added):.2f} s", flush=True)
 
 
-def main(source: Path) -> None:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
-    with TemporaryDirectory() as folder:
-        api = f"http://127.0.0.1:{port}/api"
-        os.environ.update(PREFECT_HOME=folder, PREFECT_API_URL=api, PREFECT_SERVER_ANALYTICS_ENABLED="false")
-        command = [sys.executable, "-m", "prefect", "server", "start", "--no-ui", "--port", str(port)]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
-            try:
-                httpx.Client(transport=httpx.HTTPTransport(retries=8)).get(f"{api}/health")
-                compare(source, Path(folder))
-            finally:
-                server.terminate()
-
-
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    with TemporaryDirectory() as temporary, prefect_server(Path(temporary)):
+        compare(Path(sys.argv[1]), Path(temporary))

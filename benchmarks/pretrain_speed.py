@@ -19,6 +19,7 @@ import torch
 import tod_bert
 from dialoguebert.models.hardware import uses_bf16
 from dialoguebert.models.training.jobs import PretrainJob
+from harness import row
 from pretraining_jobs import encode_corpus, job_on, read_dialogues, run
 
 ON_GPU = torch.cuda.is_available()
@@ -27,8 +28,9 @@ SCHEDULES = {"small": (1024, 20, 60), "base": (256, 20, 60)} if ON_GPU else {"sm
 BERT_VOCABULARY = "google/bert_uncased_L-2_H-128_A-2"
 ALIKE = {"look_ahead": True, "optimizer": "adamw"}
 VARIANTS = {"defaults": {}, "compiled": ALIKE | {"compile": True}, "two-ranks": ALIKE | {"processes": 2}}
-CASES = ["small:mixed:defaults", "small:full", "base:mixed", "base:full"]
+CASES = ["small:mixed", "small:full", "base:mixed", "base:full"]
 CASES += ["base:mixed:defaults"] if ON_GPU else ["small:bert", "base:bert"]
+CORPORA = {"mixed": "mixed lengths", "full": "full length", "bert": "BERT's vocabulary"}
 JOINED = 40
 """Dialogues that make one of full length, which is nearly always cut where its window is full."""
 
@@ -69,11 +71,12 @@ def main(source: Path, cases: list[str]) -> None:
             alike = job_on(corpus, size, **schedule, **ALIKE)
             theirs = tod_bert.tokens_per_second(alike, untimed)
             torch.cuda.empty_cache()
-            print(f"{size}:{kind}: the peer {theirs:,.0f} tokens/s")
-            jobs = {"ours": alike} | {name: job_on(corpus, size, **schedule, **VARIANTS[name]) for name in variants}
+            jobs = {"": alike} | {name: job_on(corpus, size, **schedule, **VARIANTS[name]) for name in variants}
             for name, job in jobs.items():
                 tokens, flops = our_rates(job, untimed)
-                print(f"  {name} {tokens:,.0f} ({tokens / theirs:.2f}×), {flops / peak:.0%} of the matrix rate")
+                work = f"Pretrain `{size}`, {CORPORA[kind]}" + f" ({name})" * bool(name)
+                row(work, "Tokens a second", "TOD-BERT", theirs, tokens)
+                print(f"  {flops / peak:.0%} of the matrix rate")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,14 @@
-"""Public sets, from the files as they are published, in the dialogue format. Each has a `train` and a `dev` split."""
+"""Public sets, from the files as they are published, in the dialogue format.
+
+`python benchmarks/public_sets.py DATA SET…` writes the `train` and `dev` split of each into this folder.
+"""
 
 import csv
 import gzip
 import json
 import random
 import re
+import sys
 from collections.abc import Callable, Iterator
 from itertools import groupby, pairwise, starmap
 from pathlib import Path
@@ -164,6 +168,13 @@ def restaurant_turn(example: Record) -> Record:
     return said(example["userInput"]["text"], entities=entities)
 
 
+def taskmaster4(data: Path, split: str) -> Iterator[list[Record]]:
+    """It has no splits."""
+    for path in sorted(data.glob("taskmaster4/data_*.gz")):
+        for dialogue in unzipped(path):
+            yield [{"role": each["speaker"], "text": each["text"]} for each in dialogue["utterances"]]
+
+
 def scenes(rows: list[dict[str, str]]) -> Iterator[list[Record]]:
     for _, lines in groupby(rows, lambda row: row["Dialogue_ID"]):
         yield [{"speaker": line["Speaker"], "text": line["Utterance"], "emotion": line["Emotion"]} for line in lines]
@@ -183,7 +194,7 @@ SETS = {
     read.__name__.replace("_", "-"): read
     for read in (
         *(banking77, clinc150, sgd_intent, multidogo, restaurants8k, meld, cped),
-        *(sgd_response, irc_response, sgd_outcome, irc_threads),
+        *(sgd_response, irc_response, sgd_outcome, irc_threads, taskmaster4),
     )
 }
 
@@ -194,3 +205,8 @@ def write_split(data: Path, name: str, split: str, folder: Path) -> Path:
     path = folder / f"{name}.{split}.jsonl"
     path.write_text("".join(line + "\n" for line in lines), encoding="utf-8")
     return path
+
+
+if __name__ == "__main__":
+    for each in sys.argv[2:]:
+        print(*(write_split(Path(sys.argv[1]), each, split, Path()) for split in ("train", "dev")))

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
+
 from stages import measure
 
 SIZES = (1_000_000, 10_000_000)

@@ -3,16 +3,14 @@
 DATA holds the public sets as they are published. A row is `SET:KIND[:SETTING=VALUE…]`.
 """
 
-import argparse
 import json
 import subprocess
 import sys
-from contextlib import nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import NamedTuple
 
+from harness import for_each
 from public_sets import write_split
 
 ROWS = [
@@ -60,16 +58,5 @@ def show(evaluation: dict) -> None:
     print(f"  calibration error {evaluation['calibration_error']}; {evaluation['also_in_train']} in train", flush=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("rows", nargs="*", default=ROWS)
-    parser.add_argument("--keep", metavar="DIR", help="an existing folder to leave the sets and models in")
-    options = parser.parse_args()
-    with nullcontext(options.keep) if options.keep else TemporaryDirectory() as folder:
-        for row in options.rows:
-            train_row(options.data, row, Path(folder))
-
-
 if __name__ == "__main__":
-    main()
+    for_each(__doc__, ROWS, train_row)
