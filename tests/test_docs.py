@@ -1,11 +1,14 @@
+import csv
 import json
 import re
 import runpy
 import shlex
+import shutil
 
 import pytest
 import typer
 import yaml
+from typer.testing import CliRunner
 
 from chats import ROOT, read_jsonl
 from dialoguebert.cli import app
@@ -45,23 +48,48 @@ def test_links_lead_somewhere():
     assert [link for link in links if not link.exists()] == []
 
 
-@pytest.mark.parametrize(
-    "line", [line for code in examples("sh") for line in code.splitlines() if line.startswith("dialoguebert ")]
-)
+COMMANDS = [line for code in examples("sh") for line in code.splitlines() if line.startswith("dialoguebert ")]
+ON_FILES = ("anonymize", "convert", "embed", "evaluate", "finetune", "init", "predict", "suggest")
+"""The others need a server, or a history of models: the tests of the flows and of promotion run them."""
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """A project with every file that the examples name."""
+    project = Project.create(folder := tmp_path_factory.mktemp("docs"), ONE_TASK)
+    project.run("tasks.response={train: logs, steps: 2}")
+    for name, task in (("model", "intent"), ("intent-model", "intent"), ("reply-model", "response")):
+        shutil.copytree(project.work / "current" / task, folder / name)
+    for name in ("exports", "new"):
+        shutil.copytree(folder / "logs", folder / name)
+    shutil.copy(folder / "logs/a.jsonl", folder / "open-chats.jsonl")
+    turns = [turn for each in read_jsonl(folder / "labels/intent.jsonl") for turn in each["turns"] if "intent" in turn]
+    for name in ("labels", "train", "test"):
+        with (folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([("text", "intent"), *((each["text"], each["intent"]) for each in turns[:40])])
+    return project
+
+
+@pytest.mark.parametrize("line", COMMANDS)
 def test_example_commands_parse(line):
     _, name, *arguments = shlex.split(line, comments=True)
     assert typer.main.get_command(app).commands[name].make_context(name, arguments).params
 
 
-def test_the_python_examples_run(tmp_path, monkeypatch):
-    project = Project.create(tmp_path, ONE_TASK)
-    project.run("tasks.response={train: logs, steps: 2}")
-    for name, task in (("model", "intent"), ("intent-model", "intent"), ("reply-model", "response")):
-        (tmp_path / name).symlink_to(project.work / "current" / task)
-    monkeypatch.chdir(tmp_path)
+@pytest.mark.parametrize("line", [line for line in COMMANDS if line.split()[1] in ON_FILES])
+def test_example_commands_on_files_run(line, trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(trained.copy(tmp_path / "copy").folder)
+    _, *arguments = shlex.split(line.replace("KEY", trained.output("pretrain").name), comments=True)
+    small = ["--set", "encoder.size=tiny", "--set", "finetune.steps=2"] * (arguments[0] == "finetune")
+    result = CliRunner().invoke(app, [*arguments, *small], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+
+
+def test_the_python_examples_run(trained, monkeypatch):
+    monkeypatch.chdir(trained.folder)
     dialogues = read_jsonl("labels/intent.jsonl")[:5]
     names = {
-        "folder": project.output("pretrain"),
+        "folder": trained.output("pretrain"),
         "dialogues": dialogues,
         "texts": ["Sorry to hear.", "It ships today."],
     }
