@@ -29,7 +29,7 @@ COMMAND = ("-m", "dialoguebert")
 
 
 def measured(*arguments: object) -> tuple[float, int]:
-    """Seconds and megabytes."""
+    """Seconds and megabytes. Linux counts this process's own memory as a floor."""
     started, silent = perf_counter(), subprocess.DEVNULL
     process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=silent, stderr=silent)
     _, status, usage = os.wait4(process.pid, 0)
@@ -57,7 +57,7 @@ def main(data: Path, folder: Path) -> None:
         "predict in Python": lambda given: ("-c", PYTHON, intent, given),
         "predict as a flow": lambda given: ("-c", FLOW, given, "intent", out, config),
     }
-    show("--help", (*COMMAND, "--help"))
+    print(f"--help: {measured(*COMMAND, '--help')[0]:.2f} s")
     with prefect_server(folder / "prefect"):
         for name in ("run", "run", "run --dry-run", "status"):
             show(name, (*COMMAND, *name.split(), config))

@@ -53,7 +53,7 @@ class Cues(nn.Module):
         def likeness(groups: Ints, wanted: Ints) -> Floats:
             sums = unit_rows(members(groups) @ context).sorted_indices()
             shared = sums[wanted[spelling.row], spelling.col] if spelling.nnz else 0
-            return np.bincount(spelling.row, shared * spelling.data, len(texts))
+            return np.asarray(np.bincount(spelling.row, shared * spelling.data, len(texts)), np.float64)
 
         shown, earlier = np.split(habits(pa.concat_arrays([texts, channel.texts])), [len(texts)])
         usual, own = self.habit_shares.cpu().numpy(), members(channel.speakers)

@@ -24,15 +24,17 @@ def show_models(models: Sequence[Mapping[str, Any]]) -> None:
         for _, steps in groupby(model["lineage"], lambda step: step["stage"]):
             branch = branch.add(describe(list(steps)))
         console.print(tree)
+    warn_of_removed_data(models)
+
+
+def warn_of_removed_data(models: Sequence[Mapping[str, Any]]) -> None:
+    """One line for the files that the same models learned from."""
     affected: dict[str, list[str]] = {}
-    for model in models:
-        for place in model["removed_sources"]:
-            affected.setdefault(", ".join(name_of(m) for m in models if place in m["removed_sources"]), []).append(
-                place
-            )
+    for place in dict.fromkeys(place for model in models for place in model["removed_sources"]):
+        names = ", ".join(name_of(model) for model in models if place in model["removed_sources"])
+        affected.setdefault(names, []).append(short(place))
     for names, places in affected.items():
-        removed = listed([short(place) for place in dict.fromkeys(places)])
-        console.print(f"Trained on removed data ({removed}): {names}.", style="yellow", soft_wrap=True)
+        console.print(f"Trained on removed data ({listed(places)}): {names}.", style="yellow", soft_wrap=True)
 
 
 def name_of(model: Mapping[str, Any]) -> str:
