@@ -21,9 +21,10 @@ from pretraining_jobs import read_dialogues
 from public_sets import write_split
 from task_quality import command
 
-PEER_EPOCHS = {"banking77": 8, "sgd-intent": 2}
+PEER_EPOCHS = {"banking77": 4, "sgd-intent": 2}
+"""Half as many cost it over a point on either set."""
 OUR_EPOCHS = (1, 1.5, 2, 3, 4)
-GROUPED_SHARE = 1 / 8
+GROUPED_SHARE = 1 / 4
 """Of its epochs, which a peer that groups by length is timed over."""
 PREDICTED = {"banking77": 1500, "sgd-intent": 60}
 BATCH_SIZES = (4, 16, 64)
