@@ -11,6 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
+from dialoguebert.models.training.placement import DEFAULTS
+
 HEADING = "| Work | Measure | Peer | Theirs | Ours | Ratio |\n|---|---|---|---|---|---|"
 
 
@@ -25,6 +27,12 @@ def seconds(work: Callable[..., object], *arguments: object, **options: object) 
     started = perf_counter()
     work(*arguments, **options)
     return perf_counter() - started
+
+
+def restart_like_a_rank() -> None:
+    """A peer that trains in this process gets the memory settings of our ranks, which are read at its start."""
+    if not DEFAULTS.keys() <= os.environ.keys():
+        sys.exit(subprocess.call([sys.executable, "-u", *sys.argv], env=DEFAULTS | dict(os.environ)))
 
 
 def for_each(description: str, usual: Sequence[str], run: Callable[[Path, str, Path], object]) -> None:

@@ -19,12 +19,12 @@ import torch
 import tod_bert
 from dialoguebert.models.hardware import uses_bf16
 from dialoguebert.models.training.jobs import PretrainJob
-from harness import row
+from harness import restart_like_a_rank, row
 from pretraining_jobs import encode_corpus, job_on, read_dialogues, run
 
 ON_GPU = torch.cuda.is_available()
 # Dialogues in a batch, the steps that warm up or compile, and the steps that are timed.
-SCHEDULES = {"small": (1024, 20, 60), "base": (256, 20, 60)} if ON_GPU else {"small": (64, 2, 4), "base": (16, 2, 3)}
+SCHEDULES = {"small": (1024, 20, 60), "base": (256, 20, 60)} if ON_GPU else {"small": (64, 4, 8), "base": (16, 3, 6)}
 BERT_VOCABULARY = "google/bert_uncased_L-2_H-128_A-2"
 ALIKE = {"look_ahead": True, "optimizer": "adamw"}
 VARIANTS = {"defaults": {}, "compiled": ALIKE | {"compile": True}, "two-ranks": ALIKE | {"processes": 2}}
@@ -80,4 +80,5 @@ def main(source: Path, cases: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    restart_like_a_rank()
     main(Path(sys.argv[1]), sys.argv[2:] or CASES)

@@ -71,4 +71,4 @@ def finetune(train: list[dict], dev: list[dict], epochs: float, out: Path, *, gr
     trainer.save_model()
     trainer.args.train_sampling_strategy = "random"
     logits, truths, _ = trainer.predict(sorted(encoded(dev), key=lambda each: len(each["input_ids"])))
-    return Outcome(seconds, 100 * (logits.argmax(axis=1) == truths).mean())
+    return Outcome(seconds, 100 * float((logits.argmax(axis=1) == truths).mean()))

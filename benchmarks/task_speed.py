@@ -4,9 +4,6 @@ The peer trains for the epochs that it needs. We train for more and more until w
 runs counts. Neither side looks at dev. Predicting is timed in this process, in fp32, with both models loaded.
 """
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -15,8 +12,7 @@ from transformers import pipeline
 
 import dialoguebert
 import stock_intent
-from dialoguebert.models.training.placement import DEFAULTS
-from harness import for_each, row, seconds
+from harness import for_each, restart_like_a_rank, row, seconds
 from pretraining_jobs import read_dialogues
 from public_sets import write_split
 from task_quality import command
@@ -67,6 +63,5 @@ def compare_predicting(our_folder: Path, peer_folder: Path, dialogues: list[dict
 
 
 if __name__ == "__main__":
-    if not DEFAULTS.keys() <= os.environ.keys():  # the peer gets the memory settings of our ranks
-        sys.exit(subprocess.call([sys.executable, "-u", *sys.argv], env=DEFAULTS | dict(os.environ)))
+    restart_like_a_rank()
     for_each(__doc__, [*PEER_EPOCHS], compare)
