@@ -28,8 +28,7 @@ SCHEDULES = {"small": (1024, 20, 60), "base": (256, 20, 60)} if ON_GPU else {"sm
 BERT_VOCABULARY = "google/bert_uncased_L-2_H-128_A-2"
 ALIKE = {"look_ahead": True, "optimizer": "adamw"}
 VARIANTS = {"defaults": {}, "compiled": ALIKE | {"compile": True}, "two-ranks": ALIKE | {"processes": 2}}
-CASES = ["small:mixed", "small:full", "base:mixed", "base:full"]
-CASES += ["base:mixed:defaults"] if ON_GPU else ["small:bert", "base:bert"]
+CASES = ["small:mixed", "base:mixed", *["small:full", "base:full", "base:mixed:defaults"] * ON_GPU]
 CORPORA = {"mixed": "mixed lengths", "full": "full length", "bert": "BERT's vocabulary"}
 JOINED = 40
 """Dialogues that make one of full length, which is nearly always cut where its window is full."""
