@@ -1,4 +1,4 @@
-# `dialoguebert ablate`, from MiniLM. Copy it beside the SGD files that docs/benchmarks.md describes.
+# `dialoguebert ablate`, from MiniLM. Copy it beside the files that public_sets.py writes.
 corpus: [sgd-response.train.jsonl]
 encoder: {from: sentence-transformers/all-MiniLM-L6-v2}
 pretrain: {steps: 1100, batch_size: 12}

@@ -1,4 +1,4 @@
-# `dialoguebert ablate`, from scratch. Copy it beside the SGD files that docs/benchmarks.md describes.
+# `dialoguebert ablate`, from scratch. Copy it beside the files that public_sets.py writes.
 corpus: [sgd-response.train.jsonl]
 tokenizer: {vocab_size: 4000}
 encoder: {size: tiny}

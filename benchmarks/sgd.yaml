@@ -1,4 +1,4 @@
-# The reference run, sized for 15 minutes on two cores. Copy it beside the SGD files that docs/benchmarks.md describes.
+# The reference run, sized for 15 minutes on two cores. Copy it beside the files that public_sets.py writes.
 corpus: [sgd-response.train.jsonl]
 encoder: {size: small}
 pretrain:
