@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from dialoguebert import load
 from dialoguebert.data_contracts.config import Config
 from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.data_contracts.evaluation import Evaluation
@@ -70,8 +71,9 @@ class Inputs:
             raise UserError(f"{out} is also an input, and would be lost. Give `--out` another name.")
 
 
-def embed_files(inputs: Inputs, model: "Model", out: Path) -> Counts:
+def embed_files(inputs: Inputs, model_folder: Path, out: Path) -> Counts:
     inputs.protect_from(out)
+    model = load(model_folder)
     write_vectors(((table["id"], model.embed(table)) for table in inputs), out, model.encoder.width)
     return dict(inputs.counts)
 

@@ -137,10 +137,9 @@ def embed(
     model: ModelFolder, inputs: Files, out: OutFile, config: ConfigFile = None, overrides: Overrides = None
 ) -> None:
     """Write one vector for each dialogue, from an encoder or a fine-tuned model."""
-    from dialoguebert import load
     from dialoguebert.tasks.standalone import Inputs, embed_files
 
-    counts = embed_files(Inputs(inputs, configured(config, overrides)), load(model), out)
+    counts = embed_files(Inputs(inputs, configured(config, overrides)), model, out)
     report(counts, f"Wrote {counted(counts['dialogues'], 'vector')} to {out}.")
 
 
