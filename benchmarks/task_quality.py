@@ -16,7 +16,7 @@ from public_sets import write_split
 ROWS = [
     *(f"{name}:intent" for name in ("banking77", "clinc150", "sgd-intent", "multidogo")),
     *("meld:emotion", "cped:emotion:finetune.minutes=8", "multidogo:entities", "restaurants8k:entities"),
-    "restaurants8k:entities:anonymize.enabled=false",
+    "multidogo:entities:anonymize.enabled=false",
     *("sgd-response:response", "irc-response:response", "sgd-outcome:outcome", "irc-threads:threads"),
 ]
 ABSTAIN = "0.02"
