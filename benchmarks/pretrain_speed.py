@@ -24,11 +24,12 @@ from pretraining_jobs import encode_corpus, job_on, read_dialogues, run
 
 ON_GPU = torch.cuda.is_available()
 # Dialogues in a batch, the steps that warm up or compile, and the steps that are timed.
-SCHEDULES = {"small": (1024, 20, 60), "base": (256, 20, 60)} if ON_GPU else {"small": (64, 4, 8), "base": (16, 3, 6)}
+SCHEDULES = {"small": (1024, 20, 60), "base": (256, 20, 60)} if ON_GPU else {"small": (64, 10, 20), "base": (16, 5, 10)}
 BERT_VOCABULARY = "google/bert_uncased_L-2_H-128_A-2"
 ALIKE = {"look_ahead": True, "optimizer": "adamw"}
 VARIANTS = {"defaults": {}, "compiled": ALIKE | {"compile": True}, "two-ranks": ALIKE | {"processes": 2}}
-CASES = ["small:mixed", "base:mixed", *["small:full", "base:full", "base:mixed:defaults"] * ON_GPU]
+CPU_CASES = ["small:mixed:compiled", "base:mixed"]
+CASES = ["small:mixed", "base:mixed:defaults", "small:full", "base:full"] if ON_GPU else CPU_CASES
 CORPORA = {"mixed": "mixed lengths", "full": "full length", "bert": "BERT's vocabulary"}
 JOINED = 40
 """Dialogues that make one of full length, which is nearly always cut where its window is full."""

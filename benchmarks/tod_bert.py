@@ -36,6 +36,8 @@ def tokens_per_second(job: PretrainJob, untimed_steps: int) -> float:
 
     batches = [padded_pairs(step) for step in range(ours.plan.steps)]  # its loader is not timed at all
     tokens = sum(int(side["attention_mask"].sum()) for batch in batches[untimed_steps:] for side in batch)
+    cells = sum(side["attention_mask"].numel() for batch in batches[untimed_steps:] for side in batch)
+    print(f"  With padding, the peer reads {cells / tokens:.2f} times the tokens")
     for step, batch in enumerate(batches):
         if step == untimed_steps:
             started = now()

@@ -20,6 +20,7 @@ DEFAULTS = {
     # glibc hands large blocks back to the system, and each step then pays to fault them in again.
     "MALLOC_MMAP_THRESHOLD_": str(2**30),
     "MALLOC_TRIM_THRESHOLD_": str(2**32),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # a step sweeps gigabytes, which is faster in huge pages
     # In bf16 a CPU keeps a kernel for each shape, and packs seldom repeat one. A full cache shreds the heap.
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64",
     "LRU_CACHE_CAPACITY": "64",
