@@ -1,5 +1,6 @@
 """Predictions by the model that is current in a work folder."""
 
+from fnmatch import fnmatch
 from pathlib import Path
 
 from dialoguebert import load
@@ -22,7 +23,7 @@ def predict_with_current(config: Config, task: str, location: str, out: Path, pr
         raise UserError(f"Task `{task}` has no model yet. Run the pipeline first.")
     if out.is_relative_to(config.workdir):
         raise UserError("Predictions hold the raw text, which never goes in the work folder. Name another output.")
-    if any(out.is_relative_to(each) for each in locations(config)):
+    if any(out.is_relative_to(each) or fnmatch(str(out), each) for each in locations(config)):
         raise UserError(f"The pipeline would learn from {out}, as if from a log. Name another output.")
     with without_quotations("predicting"):
         model = load(versions.folder(current.version))

@@ -239,10 +239,12 @@ def test_the_predict_flow_uses_the_current_model_and_keeps_raw_text_out_of_the_p
     counts = predict("today.jsonl", "intent", config_path=str(project.path))
     assert (counts["version"], counts["dialogues"]) == (1, 1)
     assert read_jsonl(project.folder / "predictions.jsonl")[0]["turns"][0]["intent"]
+    project.path.write_text(project.path.read_text().replace("corpus: logs", "corpus: [logs, more/*.jsonl]"))
     for task, out, message in [
         ("", "a.jsonl", "Name one task"),
         ("intent", "work/a.jsonl", "raw text"),
         ("intent", "logs/new.jsonl", "would learn from"),
+        ("intent", "more/new.jsonl", "would learn from"),
     ]:
         with pytest.raises(UserError, match=message):
             predict("today.jsonl", task, out, str(project.path))
