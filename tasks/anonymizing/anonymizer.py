@@ -25,7 +25,7 @@ from dialoguebert.tasks.anonymizing.scan import Scan
 
 LABELS = ("intent", "emotion", "entities", "outcome", "reply_to")
 TIME = (
-    r"^([-\d\s:.,/+TZ年月日]|[ap]m|utc|gmt|at"
+    r"^([-\d\s:.,/+TZ年月日上下午]|[ap]m|utc|gmt|at|\d(st|nd|rd|th)"
     "|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6})+$"
 )
 """Anything else in a `time` field is dropped: no detector looks there."""

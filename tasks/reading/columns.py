@@ -92,7 +92,7 @@ class Recognizer:
                     f"Say which, as in `--set read.columns.{field}={columns[0].strip()}`."
                 )
         layout = {field: columns[0] for field, columns in found.items()}
-        if layout.get("date") == layout.get("time"):
+        if layout.get("time") in (None, layout.get("date")):  # a date is read only as the day of a time
             layout.pop("date", None)
         return layout
 

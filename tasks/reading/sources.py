@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -20,7 +21,7 @@ ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030"
 ENCODING_SAMPLE = 8 << 20
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz"}
 LINKS_SUFFIX = ".annotation.txt"
-NOT_DIALOGUES = ("dataset_info.json", "dataset_dict.json", "state.json", "manifest.json")
+NOTES = re.compile(r"(dataset_info|dataset_dict|state|manifest)\.json|(?i:(readme|licen[cs]e|notice)(\.(md|txt))?)")
 
 log = logging.getLogger(__name__)
 
@@ -148,7 +149,7 @@ def is_clutter(path: str) -> bool:
     """Hidden files, Excel's lock files, and the notes that come with a data set."""
     parts = PurePosixPath(path).parts
     hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in parts)
-    return hidden or parts[-1] in NOT_DIALOGUES or parts[-1].upper().startswith(("README", "LICENSE", "NOTICE"))
+    return hidden or bool(NOTES.fullmatch(parts[-1]))
 
 
 def is_companion(source: Source) -> bool:

@@ -4,7 +4,7 @@ import polars as pl
 
 DAY = 86400
 CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%.f%#z", "%H:%M%#z")
-NAMED_DAYS = ("%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%d-%b-%Y", "%a %d %b %Y")
+NAMED_DAYS = ("%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%d-%b-%Y")
 TWITTER = "%a %b %d %H:%M:%S %z %Y"
 COMMONEST = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f", TWITTER)
 
@@ -37,7 +37,12 @@ def with_seconds(messages: pl.DataFrame, time_format: str | None) -> pl.DataFram
     tidy = (
         times.set(seconds.is_not_null(), None)
         .str.replace(r"^(\d{4})[/.年](\d\d?)[/.月](\d\d?)日?", "$1-$2-$3 ")
-        .str.replace(r"^(\d\d?)[/.-](\d\d?)[/.-](?:20)?(\d\d)\b", "$1/$2/20$3")
+        .str.replace(r"^(\d\d?)[/.-](\d\d?)[/.-](\d\d)\b", "$1/$2/20$3")
+        .str.replace(r"^(\d\d?)[.-](\d\d?)[.-](\d{4})\b", "$1/$2/$3")
+        .str.replace(r"^(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", "")
+        .str.replace(r"(\d)(?:st|nd|rd|th)\b", "$1")
+        .str.replace(r"上午 ?([\d:]+)", "$1 AM")
+        .str.replace(r"下午 ?([\d:]+)", "$1 PM")
         .str.replace(r"^(\d\d?:)", "1970-01-01 $1")
         .str.replace_all(r"(\d)T|,?\s+(?:at\s)?", "$1 ")
         .str.replace(r" ?(Z|UTC|GMT)$", "+00:00")

@@ -182,6 +182,9 @@ def test_grouping_on_disk_equals_grouping_in_memory(saved, monkeypatch):
         ("12/31/25 23:59", "1/1/26 0:01"),
         ("9 Mar 2026 09:58", "Apr 1, 2026, 9:00 AM"),
         ("Tue Oct 31 22:10:47 +0000 2017", "Wed Nov 01 01:00:00 +0000 2017"),
+        ("Sun, 8 Mar 2026 09:58:00 +0000", "Monday, March 9th, 2026 at 9:00am"),
+        ("2026/3/9 上午11:58:00", "2026年3月9日 下午 1:01"),
+        ("31.12.1999 23:59", "13-01-2000 00:01"),
         ("999999999", "1771337035"),
         ("1771337035419", "1771337036"),
         ("46090.4", "46090.45"),
@@ -199,6 +202,11 @@ def test_an_order_that_depends_on_day_or_month_first_is_asked_for(saved):
     with pytest.raises(UserError, match=r"line 2.*read\.time_format"):
         read(path)
     assert texts(read(path, time_format="%d/%m/%Y %H:%M")) == [["b", "a"]]
+
+
+def test_with_no_time_column_the_files_order_holds(saved):
+    path = saved("a.csv", "id,date,text\n1,today,a\n1,last week,b\n")
+    assert texts(read(path, columns={"time": ""})) == [["a", "b"]]
 
 
 def test_a_newest_first_export_is_reversed_within_a_minute_too(saved):
@@ -360,6 +368,7 @@ def test_folders_globs_and_urls_find_each_file_once(saved, tmp_path, caplog):
         "logs/~$a.xlsx",
         "logs/.git/c.json",
         "logs/README.txt",
+        "logs/license renewals.csv",
         "logs/photo.png",
         "logs/work/d.parquet",
     ):
@@ -367,7 +376,7 @@ def test_folders_globs_and_urls_find_each_file_once(saved, tmp_path, caplog):
     found = readable_sources(
         [f"{tmp_path}/logs", f"{tmp_path}/logs/*.csv", f"{tmp_path}/logs/old/b [1].csv"], avoid=tmp_path / "logs/work"
     )
-    assert [source.plain_name.name for source in found] == ["a.csv", "b [1].csv"]
+    assert [source.plain_name.name for source in found] == ["a.csv", "license renewals.csv", "b [1].csv"]
     assert "photo.png" in caplog.text
     with fsspec.open("memory://chats/a.csv", "w") as file:
         file.write("text\nhi\n")
