@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from tempfile import TemporaryFile
 from threading import Thread
 
 import psutil
@@ -27,7 +28,8 @@ def measure(arguments: list[str]) -> dict:
     peaks: dict[str, int] = {}
     peak = 0
     command = [sys.executable, "-m", "dialoguebert", "run", *arguments, "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+    # The summary of many files would fill a pipe, and wait for ever while we read the other.
+    with TemporaryFile() as out, subprocess.Popen(command, stdout=out, stderr=subprocess.PIPE, text=True) as run:
 
         def watch() -> None:
             nonlocal peak
@@ -42,7 +44,9 @@ def measure(arguments: list[str]) -> dict:
             name, _, status = line.partition(": ")
             if status.startswith(("ran (", "cached (")):
                 peaks[name], peak = max(peak, resident_megabytes(psutil.Process(run.pid))), 0
-        summary = json.loads(run.stdout.read())
+        run.wait()
+        out.seek(0)
+        summary = json.load(out)
     for stage in summary["stages"]:
         stage["megabytes"] = peaks.get(stage["name"], 0)
     return summary
