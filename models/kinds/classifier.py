@@ -15,6 +15,7 @@ from torch import Tensor
 from dialoguebert.data_contracts.config import FinetuneConfig
 from dialoguebert.data_contracts.dialogue import flags, flatten
 from dialoguebert.data_contracts.ragged import Flags, Floats, Ints
+from dialoguebert.models.adversarial import worst_nudge
 from dialoguebert.models.encoder import DialogueEncoder
 from dialoguebert.models.kinds.kind import Examples, Kind
 from dialoguebert.models.kinds.negatives import Negatives
@@ -49,6 +50,8 @@ class Items:
 
 class Classifier(Kind, Generic[Text]):
     field: ClassVar[str]
+    usual_nudge: ClassVar[float] = 0.0
+    """The default of `adversarial`."""
 
     def __init__(self, encoder: DialogueEncoder, max_tokens: int, settings: dict[str, Any]) -> None:
         super().__init__(encoder, max_tokens, settings)
@@ -66,8 +69,8 @@ class Classifier(Kind, Generic[Text]):
         """The items that these pieces speak for, in order."""
 
     @abstractmethod
-    def logits(self, packed: Packed, slots: Ints) -> Tensor:  # [items, classes]
-        ...
+    def logits(self, packed: Packed, slots: Ints, nudge: Tensor | None = None) -> Tensor:  # [items, classes]
+        """`nudge` is added to the embeddings."""
 
     @abstractmethod
     def classes(self, dialogues: pa.Table, text: Text) -> Ints:
@@ -98,7 +101,8 @@ class Classifier(Kind, Generic[Text]):
         turns, _ = flatten(train["turns"])
         roles = turns.field("role").filter(turns.field(cls.field).is_valid()).fill_null("customer")
         reading = config.model_dump(include={"look_ahead", "prefixes"})
-        return {"roles": sorted(roles.unique().to_pylist()), **reading, "calibration": {}}
+        nudge = cls.usual_nudge if config.adversarial is None else config.adversarial
+        return {"roles": sorted(roles.unique().to_pylist()), **reading, "adversarial": nudge, "calibration": {}}
 
     def answers_for(self, dialogues: pa.Table) -> Flags:
         """The turns of the roles that had labels in training, and those with no role."""
@@ -133,8 +137,12 @@ class Classifier(Kind, Generic[Text]):
         return flags(flatten(dialogues["turns"])[0].field(self.field).is_valid())
 
     def forward(self, batch: Items) -> dict[str, Term]:
-        logits = self.logits(batch.packed, batch.slots)
-        return {self.field: classification_term(logits, batch.classes, self.class_weights)}
+        def term(nudge: Tensor | None = None) -> Term:
+            return classification_term(self.logits(batch.packed, batch.slots, nudge), batch.classes, self.class_weights)
+
+        if self.training and (share := self.settings["adversarial"]):
+            return {self.field: term(share * worst_nudge(self.encoder, batch.packed, lambda nudge: term(nudge).loss))}
+        return {self.field: term()}
 
     def predict(self, dialogues: pa.Table) -> pa.Table:
         parts = ((part, self.read(part)) for part in in_parts(dialogues))

@@ -88,9 +88,9 @@ class Entities(Classifier[Located]):
     def notes(self, train: pa.Table) -> dict[str, Any]:
         return {"spans_left_out": self.true_tags(train, self.read(train))[1]}
 
-    def logits(self, packed: Packed, slots: Ints) -> Tensor:
+    def logits(self, packed: Packed, slots: Ints, nudge: Tensor | None = None) -> Tensor:
         tokens = ranges(packed.slot_offsets[slots], np.diff(packed.slot_offsets)[slots])
-        logits: Tensor = self.tagger(rows(self.encoder(packed), tokens[packed.is_text[tokens]]))
+        logits: Tensor = self.tagger(rows(self.encoder(packed, nudge), tokens[packed.is_text[tokens]]))
         return logits
 
     def decode(self, dialogues: pa.Table, text: Located, logits: Tensor) -> pa.Table:

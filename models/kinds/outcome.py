@@ -21,7 +21,8 @@ ACCEPT, UNDECIDED = "accept", "none"
 class Outcome(TurnLabels):
     field = "outcome"
     window_tokens = 80  # a decision answers the last few turns, and short windows make for more steps
-    usual_epochs = 10
+    usual_epochs = 6
+    usual_nudge = 0.5
     metrics = ("dialogue_accuracy", "micro_f1", "precision", "recall", "accuracy", "macro_f1")
 
     @classmethod

@@ -78,11 +78,11 @@ class TurnLabels(Classifier[Tokenized]):
 
         return turn_features(text)
 
-    def vectors(self, packed: Packed, slots: Ints) -> Tensor:
-        return self.encoder.pool(self.encoder(packed), packed.slot_offsets, slots).float()
+    def vectors(self, packed: Packed, slots: Ints, nudge: Tensor | None = None) -> Tensor:
+        return self.encoder.pool(self.encoder(packed, nudge), packed.slot_offsets, slots).float()
 
-    def logits(self, packed: Packed, slots: Ints) -> Tensor:
-        vectors = self.vectors(packed, slots)
+    def logits(self, packed: Packed, slots: Ints, nudge: Tensor | None = None) -> Tensor:
+        vectors = self.vectors(packed, slots, nudge)
         with torch.autocast(vectors.device.type, enabled=False):  # bf16 is too coarse for a scaled cosine
             logits = SCALE * F.normalize(vectors - self.centre) @ F.normalize(self.prototypes).T
         return logits + self.log_counts(logits)
@@ -136,4 +136,5 @@ class TurnLabels(Classifier[Tokenized]):
 class Emotion(TurnLabels):
     field = "emotion"
     usual_epochs = 3  # its labels are noisy, and more passes learn the noise
+    usual_nudge = 0.3
     metrics = ("weighted_f1", "accuracy", "macro_f1", "dialogue_accuracy")
