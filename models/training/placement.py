@@ -43,7 +43,8 @@ class Local:
 
     def commands(self, order: Path, meeting_place: Path) -> list[Command]:
         """The ranks meet through a file and talk on loopback, so they open nothing to the network."""
-        shared = DEFAULTS | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"} | dict(os.environ)
+        loopback = "lo0" if sys.platform == "darwin" else "lo"
+        shared = DEFAULTS | {"GLOO_SOCKET_IFNAME": loopback, "NCCL_SOCKET_IFNAME": loopback} | dict(os.environ)
         shared |= {"WORLD_SIZE": str(self.ranks), "LOCAL_SIZE": str(self.ranks)}
         arguments = [sys.executable, "-P", "-m", WORKER, str(order), f"file://{meeting_place}/ranks"]
         return [

@@ -135,8 +135,10 @@ def one_rank(tmp_path_factory):
     from dialoguebert.models.training.engine import join_ranks
 
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in {"RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "1", "GLOO_SOCKET_IFNAME": "lo"}.items():
+        for name, value in {"RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "1"}.items():
             patch.setenv(name, value)
+        for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
+            patch.setenv(name, "lo")
         join_ranks(f"file://{tmp_path_factory.mktemp('ranks')}/ranks")
         yield
     torch.distributed.destroy_process_group()
