@@ -244,7 +244,7 @@ class FinetuneConfig(TrainingConfig):
     balance: Share = 0.3
     """For `intent` and `emotion`: from 0, where a common label wins a doubt, to 1, where all count the same."""
     adversarial: NonNegativeFloat | None = None
-    """How far the embeddings are nudged against the labels: by default 0.5 for `outcome`, 0.3 for `emotion`, else 0."""
+    """For `intent`, `emotion`, `entities` and `outcome`: how far embeddings are nudged. By default 0; `outcome` 0.5."""
     look_ahead: bool = False
     """Whether a turn is labelled in view of later turns too. Such a model cannot be used live."""
     prefixes: bool = False

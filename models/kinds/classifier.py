@@ -15,7 +15,7 @@ from torch import Tensor
 from dialoguebert.data_contracts.config import FinetuneConfig
 from dialoguebert.data_contracts.dialogue import flags, flatten
 from dialoguebert.data_contracts.ragged import Flags, Floats, Ints
-from dialoguebert.models.adversarial import worst_nudge
+from dialoguebert.models.adversarial import clean_and_nudged
 from dialoguebert.models.encoder import DialogueEncoder
 from dialoguebert.models.kinds.kind import Examples, Kind
 from dialoguebert.models.kinds.negatives import Negatives
@@ -141,7 +141,7 @@ class Classifier(Kind, Generic[Text]):
             return classification_term(self.logits(batch.packed, batch.slots, nudge), batch.classes, self.class_weights)
 
         if self.training and (share := self.settings["adversarial"]):
-            return {self.field: term(share * worst_nudge(self.encoder, batch.packed, lambda nudge: term(nudge).loss))}
+            return {self.field: clean_and_nudged(term, self.encoder, batch.packed, share)}
         return {self.field: term()}
 
     def predict(self, dialogues: pa.Table) -> pa.Table:

@@ -136,5 +136,4 @@ class TurnLabels(Classifier[Tokenized]):
 class Emotion(TurnLabels):
     field = "emotion"
     usual_epochs = 3  # its labels are noisy, and more passes learn the noise
-    usual_nudge = 0.3
     metrics = ("weighted_f1", "accuracy", "macro_f1", "dialogue_accuracy")

@@ -3,8 +3,9 @@ import pytest
 import torch
 
 from dialoguebert.data_contracts.config import FinetuneConfig
-from dialoguebert.models.adversarial import worst_nudge
+from dialoguebert.models.adversarial import clean_and_nudged
 from dialoguebert.models.kinds.kind import kind_named
+from dialoguebert.models.training.program import Term
 
 
 def kind_and_batch(name, encoder, chats, **settings):
@@ -21,7 +22,7 @@ def kind_and_batch(name, encoder, chats, **settings):
 def test_only_training_is_made_harder(encoder, chats, name, share):
     kind, batch = kind_and_batch(name, encoder, chats, adversarial=share)
     trained, scored = (kind.train(mode)(batch)[name].loss.item() for mode in (True, False))
-    nudged = name in ("emotion", "outcome") if share is None else share
+    nudged = name == "outcome" if share is None else share
     assert trained > scored if nudged else trained == pytest.approx(scored)
     assert all(weight.grad is None for weight in kind.parameters())
 
@@ -30,7 +31,13 @@ def test_only_training_is_made_harder(encoder, chats, name, share):
 def test_each_sequence_is_nudged_by_the_length_of_an_embedding(encoder, chats, scale):
     _, batch = kind_and_batch("outcome", encoder, chats)
     packed, table = batch.packed, encoder.backbone.get_input_embeddings().weight.data.mul_(scale)
-    # The first sequence has no part in the loss, as when its label is already certain.
-    nudge = worst_nudge(encoder, packed, lambda each: encoder(packed, each)[packed.sequence_offsets[1] :, 0].sum())
-    lengths = [part.norm().item() for part in nudge.split(np.diff(packed.sequence_offsets).tolist())]
+    nudges = []
+
+    def term(nudge):
+        """The first sequence has no part in the loss, as when its label is already certain."""
+        nudges.append(nudge)
+        return Term(encoder(packed, nudge)[packed.sequence_offsets[1] :, 0].sum(), torch.zeros(()), 5)
+
+    clean_and_nudged(term, encoder, packed, 1.0)
+    lengths = [part.norm().item() for part in nudges[-1].split(np.diff(packed.sequence_offsets).tolist())]
     assert lengths == pytest.approx([0] + 5 * [table[packed.input_ids].norm(dim=1).mean().item()], rel=1e-4)
