@@ -29,7 +29,7 @@ bench: install
 # The fast path's tests, then pretraining beside its peer: `make gpu DIALOGUES=chats.jsonl`.
 gpu: install
 	$(BIN)/python -c "import torch; assert torch.cuda.is_available(), 'torch sees no GPU'"
-	$(BIN)/pytest tests/models/test_fast_path.py tests/models/test_training.py
+	$(BIN)/pytest tests/models/test_fast_path.py tests/models/test_training.py tests/models/test_kinds_on_gpu.py
 	$(BIN)/python benchmarks/pretrain_speed.py $(or $(DIALOGUES),$(error name a JSON Lines file in DIALOGUES))
 
 lint: install
