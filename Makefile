@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 DATA ?= $(or $(DIALOGUEBERT_DATA),../shared/data)
 BIN := .venv/bin
 
@@ -6,10 +6,8 @@ BIN := .venv/bin
 
 install: .venv/installed
 
-# torch goes first and alone, so that nothing else gets to choose its build.
 .venv/installed: requirements.lock pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint requirements.lock torch
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[dev]"
 	touch $@
 
@@ -42,6 +40,6 @@ lint: install
 wheel: install
 	sh scripts/check_wheel.sh
 
-# Pins the newest versions that pyproject.toml allows, apart from torch, whose pin is raised by hand.
+# Pins the newest versions that pyproject.toml allows.
 lock:
-	sh scripts/lock.sh
+	PYTHON=$(PYTHON) sh scripts/lock.sh

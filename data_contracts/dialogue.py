@@ -159,7 +159,7 @@ def from_records(records: Iterable[Mapping[str, Any]]) -> pa.Table:
 
     try:
         table = pa.Table.from_pylist([dialogue(*numbered) for numbered in enumerate(records)], SCHEMA)
-    except (AttributeError, TypeError, pa.ArrowException):
+    except AttributeError, TypeError, pa.ArrowException:
         # Arrow's own message quotes the value, which may be personal.
         raise UserError('Each dialogue must look like {"id": "1", "turns": [{"text": "Hello"}]}.') from None
     return checked(table, "The dialogues given")

@@ -31,7 +31,7 @@ def without_quotations(doing: str) -> Iterator[None]:
     """A library's error may quote the value that it failed on, and Prefect would store that. Only its place is kept."""
     try:
         yield
-    except (UserError, OSError, MemoryError):
+    except UserError, OSError, MemoryError:
         raise
     except Exception as error:
         frames = "".join(traceback.format_tb(error.__traceback__))

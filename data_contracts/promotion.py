@@ -32,7 +32,7 @@ class Promotion(BaseModel, frozen=True):
     def read(cls, folder: Path) -> Self | None:
         try:
             stored = json.loads((folder / PROMOTION).read_bytes())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
         require_format(stored.get("format"), FORMAT, folder)
         return cls.model_validate(stored)

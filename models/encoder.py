@@ -88,7 +88,7 @@ class DialogueEncoder(nn.Module):
             encoder = cls(backbone, tokenizer, info)
             if hasattr(architecture, "dialoguebert"):
                 encoder.additions().load_state_dict(weights_under("encoder.", load_file(folder / ADDITIONS)))
-        except (SafetensorError, FileNotFoundError):
+        except SafetensorError, FileNotFoundError:
             raise UserError(f"The weights in {folder} are missing or damaged. Copy the whole folder again.") from None
         return encoder
 

@@ -44,7 +44,7 @@ def read_info(folder: Path) -> ModelInfo | None:
     """Ours, or None for a plain transformers checkpoint."""
     try:
         config = json.loads((folder / CONFIG).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise UserError(f"{folder} is not a model folder: it has no readable {CONFIG}.") from None
     if config.get("model_type") not in BACKBONES:
         raise UserError(f"{folder} holds a {config.get('model_type')} model. Use one of: {', '.join(BACKBONES)}.")

@@ -93,7 +93,7 @@ class Rankings(Comparison):
     right: Flags
 
     @classmethod
-    def of(cls, scores: Floats, offsets: Ints, gold: Ints, predicted: Ints) -> "Rankings":
+    def of(cls, scores: Floats, offsets: Ints, gold: Ints, predicted: Ints) -> Rankings:
         """Ties count against. "None of these" is `NOTHING`."""
         question = owners(offsets)
         right_score = scores[offsets[:-1] + np.maximum(gold, 0)]

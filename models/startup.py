@@ -5,7 +5,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-RARE_FULL_COLLECTIONS = (700, 10, 1000)
+RARE_FULL_COLLECTIONS = (*gc.get_threshold()[:2], 1000)
 """Young garbage goes as soon as ever. A full collection looks through every object of every imported library."""
 
 

@@ -45,7 +45,7 @@ class Tokenized:
         """Equal for turns with the same tokens."""
         return list_hashes(self.tokens.astype(np.uint64), self.turn_offsets)
 
-    def in_pieces(self, longest: int, size: int) -> "Pieces":
+    def in_pieces(self, longest: int, size: int) -> Pieces:
         """Turns of more than `longest` tokens are cut evenly into pieces of at most `size`."""
         counts = np.where(self.turn_lengths > longest, -(-self.turn_lengths // size), 1)
         offsets = offsets_of(counts)
@@ -55,7 +55,7 @@ class Tokenized:
         return Pieces(self.tokens, edges, self.roles[turns], offsets[self.dialogue_offsets], turns)
 
     @staticmethod
-    def joined(parts: "Sequence[Tokenized]") -> "Tokenized":
+    def joined(parts: Sequence[Tokenized]) -> Tokenized:
         columns = [(part.tokens, part.turn_lengths, part.roles, np.diff(part.dialogue_offsets)) for part in parts]
         tokens, turn_lengths, roles, dialogue_lengths = map(np.concatenate, zip(*columns, strict=True))
         return Tokenized(tokens, offsets_of(turn_lengths), roles, offsets_of(dialogue_lengths))

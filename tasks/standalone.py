@@ -78,7 +78,7 @@ def embed_files(inputs: Inputs, model_folder: Path, out: Path) -> Counts:
     return dict(inputs.counts)
 
 
-def suggest_files(inputs: Inputs, bank: Inputs, model: "Model", count: int, out: Path) -> Counts:
+def suggest_files(inputs: Inputs, bank: Inputs, model: Model, count: int, out: Path) -> Counts:
     """A reply that was written for one customer is offered to another, so it loses its personal values first."""
     from dialoguebert.models.suggesting import Suggester
 
@@ -90,7 +90,7 @@ def suggest_files(inputs: Inputs, bank: Inputs, model: "Model", count: int, out:
     return inputs.write(out, lambda tables: map(suggest, tables))
 
 
-def evaluate_files(locations: Sequence[str], config: Config, model: "Model") -> Evaluation:
+def evaluate_files(locations: Sequence[str], config: Config, model: Model) -> Evaluation:
     """Scores the text as it is, and quotes it with placeholders."""
     anonymizer = Anonymizer(config.anonymize)
 

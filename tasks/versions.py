@@ -27,7 +27,7 @@ class Versions:
     task: str
 
     @classmethod
-    def of_all_tasks(cls, store: Store) -> list["Versions"]:
+    def of_all_tasks(cls, store: Store) -> list[Versions]:
         return [cls(store, home.name) for home in sorted(store.root.glob(f"{PROMOTED}/*/"))]
 
     @property

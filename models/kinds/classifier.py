@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -30,8 +30,6 @@ if TYPE_CHECKING:
 CHARACTERS_AT_ONCE = 1_000_000
 """Bounds the logits that a prediction holds."""
 
-Text = TypeVar("Text", bound=Tokenized)
-
 
 @dataclass(frozen=True)
 class Items:
@@ -48,7 +46,7 @@ class Items:
         return len(self.packed.sequence_slots) - 1
 
 
-class Classifier(Kind, Generic[Text]):
+class Classifier[Text: Tokenized](Kind):
     field: ClassVar[str]
     usual_nudge: ClassVar[float] = 0.0
     """The default of `adversarial`."""
@@ -85,7 +83,7 @@ class Classifier(Kind, Generic[Text]):
         """Fits the calibration to predictions that were made without one."""
 
     @abstractmethod
-    def features(self, text: Text) -> "Features":
+    def features(self, text: Text) -> Features:
         """Of each item, for the baselines."""
 
     @property

@@ -74,7 +74,7 @@ class Entities(Classifier[Located]):
         tags, _ = self.true_tags(dialogues, text)
         return np.where(self.labelled(dialogues).repeat(text.turn_lengths), tags, NOTHING)
 
-    def features(self, text: Located) -> "Features":
+    def features(self, text: Located) -> Features:
         from dialoguebert.models.baselines import token_features
 
         return token_features(text)

@@ -73,7 +73,7 @@ class TurnLabels(Classifier[Tokenized]):
     def labelled(self, dialogues: pa.Table) -> Flags:
         return self.true_classes(dialogues) > NOTHING
 
-    def features(self, text: Tokenized) -> "Features":
+    def features(self, text: Tokenized) -> Features:
         from dialoguebert.models.baselines import turn_features
 
         return turn_features(text)

@@ -104,7 +104,7 @@ class Draft:
         self.context[rows, columns] = turns
         self.context[self.tokens_from() >= self.packer.max_tokens] = NONE
 
-    def pack(self) -> "Batch":
+    def pack(self) -> Batch:
         """Each dialogue's context, followed by its companions."""
         columns = self.context.shape[1]
         cells = np.column_stack([self.context, *self.companions.values()])

@@ -74,7 +74,7 @@ def digests(folder: Path) -> dict[str, str]:
 def is_sound(checkpoint: Path) -> bool:
     try:
         seal = json.loads((checkpoint / SEAL).read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return False
     require_format(seal.get("format"), FORMAT, checkpoint)
     return bool(seal.get("files") == digests(checkpoint))

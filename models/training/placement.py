@@ -105,10 +105,6 @@ def is_this_machine(host: str) -> bool:
     return host in ("localhost", socket.gethostname()) or bool(re.fullmatch(r"127(\.\d+){3}", host))
 
 
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def cluster_for(settings: PretrainConfig) -> Cluster | None:
     cluster = Cluster.read(settings.hostfile, settings.port) if settings.hostfile else None
     if cluster and cluster.ranks * settings.accumulation > settings.batch_size:

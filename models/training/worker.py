@@ -18,7 +18,6 @@ from typing import Any
 from dialoguebert.data_contracts.errors import UserError
 from dialoguebert.models.startup import collect_rarely
 from dialoguebert.models.training.jobs import EVENT_MARK, JOBS, Job
-from dialoguebert.models.training.placement import core_count
 
 
 def exit_with_parent() -> None:
@@ -37,7 +36,8 @@ def read_job(path: Path) -> Job:
 
 
 def run(job: Job, rendezvous: str, report: Callable[[dict[str, Any]], None]) -> None:
-    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, core_count() // int(os.environ["LOCAL_SIZE"]))))
+    cores = os.process_cpu_count() or 1
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, cores // int(os.environ["LOCAL_SIZE"]))))
     # Imported here so that the parent is already watched during these slow seconds.
     import torch
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 __all__ = ["load"]
 
 
-def load(folder: str | PathLike[str], device: str | None = None, *, abstain: float = 0.0) -> "Model":
+def load(folder: str | PathLike[str], device: str | None = None, *, abstain: float = 0.0) -> Model:
     """Opens a saved model, on the GPU if there is one.
 
     With `abstain=0.02`, an intent model answers `out_of_scope` for turns that are stranger to it than 98% of dev.

@@ -72,7 +72,7 @@ class Scan:
         self.subsets = {"": self.turns}
         self.results: dict[Callable[[Scan], pl.DataFrame], pl.DataFrame] = {}
 
-    def once(self, analysis: Callable[["Scan"], pl.DataFrame]) -> pl.DataFrame:
+    def once(self, analysis: Callable[[Scan], pl.DataFrame]) -> pl.DataFrame:
         """For work that several detectors share."""
         if analysis not in self.results:
             self.results[analysis] = analysis(self)

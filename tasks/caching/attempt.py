@@ -84,7 +84,7 @@ class Attempt:
         self.used += filter(None, made.values())
         return [made[stage.recipe.key] for stage in stages]
 
-    def run(self, name: str, define: Callable[["Attempt"], Stage]) -> Outcome:
+    def run(self, name: str, define: Callable[[Attempt], Stage]) -> Outcome:
         started = perf_counter()
         try:
             stage = define(self)

@@ -69,9 +69,9 @@ class Stage:
     """The bytes that a part reads."""
     sources: Sources = field(default_factory=dict)
     """The files whose data the output holds, or has learned."""
-    parents: Sequence["Artifact"] = ()
+    parents: Sequence[Artifact] = ()
     """The trained outputs that it starts from."""
-    conclude: Callable[["Artifact"], Conclusion] = lambda artifact: Conclusion({})
+    conclude: Callable[[Artifact], Conclusion] = lambda artifact: Conclusion({})
     """Runs on the output, also when that is cached."""
 
     @cached_property

@@ -125,5 +125,5 @@ def read_manifest(path: Path) -> Manifest | None:
         return Manifest.read(path)
     except UserError:
         raise
-    except (FileNotFoundError, NotADirectoryError, KeyError, TypeError, ValueError):
+    except FileNotFoundError, NotADirectoryError, KeyError, TypeError, ValueError:
         return None

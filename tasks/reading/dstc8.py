@@ -17,6 +17,6 @@ def from_dstc8(example: Record) -> Record:
             decided = {int(label["position"]): OUTCOMES.get(label["label"]) for label in example["success-labels"]}
             for position, turn in enumerate(record["turns"] or ()):
                 turn["outcome"] = decided.get(position) or "none"
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return {}
     return record

@@ -31,7 +31,7 @@ def line_values(file: IO[str], source: Source) -> Iterator[tuple[int, Any]]:
         if not line.isspace() and line:
             try:
                 yield number, DECODER.decode(line.rstrip().removesuffix(","))
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 yield number, Unparsed("the line is not valid JSON")
 
 

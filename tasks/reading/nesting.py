@@ -49,7 +49,7 @@ def parsed(field: str, cells: pl.Series) -> tuple[pa.Array, Flags]:
     for cell in coded.dictionary.to_pylist():
         try:
             values.append(PARSERS[field][0](json.loads(cell, parse_int=str)))
-        except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
+        except AttributeError, KeyError, RecursionError, TypeError, ValueError:
             broken.append(len(values))
             values.append(None)
     kind = (SCHEMA if field in SCHEMA.names else TURN).field(field).type

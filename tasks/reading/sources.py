@@ -60,7 +60,7 @@ class Source:
         """A name that holds wherever a command is started."""
         return self.path if self.local_path else self.name
 
-    def sibling(self, suffix: str) -> "Source | None":
+    def sibling(self, suffix: str) -> Source | None:
         path = f"{self.path.rpartition('/')[0]}/{self.stem}{suffix}"
         name = self.name.removesuffix(PurePosixPath(self.path).name) + self.stem + suffix
         return Source(name, self.filesystem, path) if self.filesystem.exists(path) else None

@@ -77,7 +77,7 @@ def read_workbook(given: Input) -> Iterator[Chunk]:
         content.seek(0)
         workbook = CalamineWorkbook.from_filelike(content)
         sheets = [rows_of(workbook, title) for title in workbook.sheet_names]
-    except (zipfile.BadZipFile, CalamineError):
+    except zipfile.BadZipFile, CalamineError:
         raise UserError(f"{name} is damaged, has a password, or is not an xlsx workbook. Save it again.") from None
     tables = []
     for number, rows in enumerate(sheets, 1):

@@ -46,7 +46,7 @@ def shard(attempt: Attempt, config: Config, anonymized: Artifact) -> Stage:
 
         return Stage("parts:shard", build, {source: inputs[source]}, settings, LIBRARIES, size=path.stat().st_size)
 
-    made = attempt.parts(map(part, named.values(), inputs))
+    made = attempt.parts(map(part, named.values(), inputs, strict=True))
 
     def build(build: Build) -> Counts:
         for prefix, each in zip(named, made, strict=True):

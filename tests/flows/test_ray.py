@@ -10,6 +10,7 @@ from dialoguebert.tasks import prefect_runner
 from projects import DATA, DATA_ONLY, Project, free_port
 
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system, this keeps Ray to loopback; it is read on import
+pytest.importorskip("prefect_ray")
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ Abstain = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 
-def configured(path: Path | None, overrides: list[str] | None) -> "Config":
+def configured(path: Path | None, overrides: list[str] | None) -> Config:
     from dialoguebert.data_contracts.config_file import load_config
 
     return load_config(path, overrides or ())

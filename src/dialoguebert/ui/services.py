@@ -97,7 +97,7 @@ def deployments_for(config_path: Path) -> dict[str, Any]:
                 raise KeyError
             if (each.get("parameters") or {}).get("config_path") == "pipeline.yaml":
                 each["parameters"]["config_path"] = config_path.name
-    except (AttributeError, KeyError, TypeError):
+    except AttributeError, KeyError, TypeError:
         raise UserError(f"{path} must list `deployments`, each with the `name` of a `work_pool`.") from None
     return found
 
