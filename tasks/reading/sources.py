@@ -6,8 +6,10 @@ import os
 import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator
+from compression.zstd import ZstdError
 from contextlib import contextmanager
 from dataclasses import dataclass
+from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -19,7 +21,7 @@ from dialoguebert.data_contracts.errors import UserError
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
 ENCODING_SAMPLE = 8 << 20
-COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz"}
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd"}
 LINKS_SUFFIX = ".annotation.txt"
 NOTES = re.compile(r"(dataset_info|dataset_dict|state|manifest)\.json|(?i:(readme|licen[cs]e|notice)(\.(md|txt))?)")
 
@@ -72,7 +74,7 @@ class Source:
                 yield file
         except PermissionError:
             raise UserError(f"{self.name} cannot be read: permission denied.") from None
-        except (EOFError, zlib.error, OSError) as error:
+        except (EOFError, zlib.error, LZMAError, ZstdError, OSError) as error:
             if self.compression and getattr(error, "errno", None) is None:
                 raise UserError(
                     f"{self.name} is cut short, or is not {self.compression} data. Copy it again."

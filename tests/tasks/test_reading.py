@@ -1,8 +1,11 @@
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
 import random
+from compression import zstd
 
 import fsspec
 import pyarrow as pa
@@ -74,6 +77,15 @@ def test_every_export_gives_the_clean_dialogues(path):
 )
 def test_other_ways_of_saving_give_the_same(saved, name, content):
     assert said(read(saved(name, content))) == said(CLEAN)
+
+
+@pytest.mark.parametrize(("ending", "codec"), [("gz", gzip), ("bz2", bz2), ("xz", lzma), ("zst", zstd)])
+def test_a_compressed_file_is_read_and_a_broken_one_is_named(saved, ending, codec):
+    plain = as_csv(ROWS).encode()
+    assert said(read(saved(f"a.csv.{ending}", codec.compress(plain)))) == said(CLEAN)
+    for broken in (codec.compress(plain)[:-30], plain):
+        with pytest.raises(UserError, match=f"a.csv.{ending} is cut short, or is not"):
+            read(saved(f"a.csv.{ending}", broken))
 
 
 @pytest.mark.parametrize(
