@@ -11,6 +11,7 @@ import torch
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments
 
 from dialoguebert.models.encoder import with_dropout
+from dialoguebert.models.folders import locate_checkpoint
 from dialoguebert.models.hardware import uses_bf16
 from dialoguebert.tasks.default_encoder import ENGLISH
 
@@ -36,7 +37,8 @@ def examples(dialogues: list[dict]) -> tuple[list[str], list[str]]:
 
 
 def finetune(train: list[dict], dev: list[dict], epochs: float, out: Path, *, grouped: bool) -> Outcome:
-    tokenizer, bf16 = AutoTokenizer.from_pretrained(ENGLISH), uses_bf16("auto", DEVICE)
+    source = locate_checkpoint(ENGLISH)
+    tokenizer, bf16 = AutoTokenizer.from_pretrained(source), uses_bf16("auto", DEVICE)
     labels = sorted(set(examples(train)[1]))
 
     def encoded(dialogues: list[dict]) -> list[dict]:
@@ -45,10 +47,10 @@ def finetune(train: list[dict], dev: list[dict], epochs: float, out: Path, *, gr
         return [{"input_ids": own, "labels": labels.index(truth)} for own, truth in zip(ids, truths, strict=True)]
 
     torch.manual_seed(0)
-    architecture = with_dropout(AutoConfig.from_pretrained(ENGLISH, id2label=dict(enumerate(labels))), 0.0)
+    architecture = with_dropout(AutoConfig.from_pretrained(source, id2label=dict(enumerate(labels))), 0.0)
     attention = "eager" if bf16 and DEVICE == "cpu" else "sdpa"
     model = AutoModelForSequenceClassification.from_pretrained(
-        ENGLISH, config=architecture, attn_implementation=attention
+        source, config=architecture, attn_implementation=attention
     )
     arguments = TrainingArguments(
         str(out),

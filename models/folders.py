@@ -83,9 +83,11 @@ def locate_checkpoint(name: str) -> Path:
 
 @cache  # so that all stages of a run get the same revision
 def download(name: str) -> Path:
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, snapshot_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
+    # Some mirrors ask for a timeout of decades, which overflows in the hub's HTTP client.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86400)
     try:
         with disable_progress_bars():
             return Path(snapshot_download(name, allow_patterns=[*WEIGHT_FILES, *VOCABULARY_FILES]))
