@@ -9,7 +9,7 @@ Floats = NDArray[np.float64]
 Hashes = NDArray[np.uint64]
 
 
-def offsets_of(lengths: Ints) -> Ints:
+def offsets_of(lengths: Ints | Flags) -> Ints:
     """[2, 1] → [0, 2, 3]"""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 

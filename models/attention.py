@@ -38,7 +38,7 @@ class Stacks:
         widths = -(-lengths // step) * step
         _, ends = packed.visible
         masks, tokens, cells, used = [], [], np.empty(len(packed), np.int64), 0
-        for width in np.unique(widths):
+        for width in np.unique(widths).tolist():
             members = np.flatnonzero(widths == width)
             start, length = starts[members], lengths[members]
             grid = start[:, None] + np.minimum(np.arange(width), length[:, None] - 1)  # padding repeats the last token

@@ -55,8 +55,8 @@ class Linker(Kind):
     def calibrate(self, dev: pa.Table) -> pa.Table:
         logits, true = self.together(lambda member: member.link_logits(dev)), parents(dev, self.reach)
         if len(turns := np.unique(links_of(dev)[0])):
-            distance, chance = (each[turns] for each in self.choose(logits))
-            self.settings["calibration"] = {"links": list(Calibration.fit(chance, true[turns, distance]))}
+            distance, chance = self.choose(logits)
+            self.settings["calibration"] = {"links": list(Calibration.fit(chance[turns], true[turns, distance[turns]]))}
         return self.decode(dev, logits)
 
     def decode(self, dialogues: pa.Table, logits: Tensor) -> pa.Table:

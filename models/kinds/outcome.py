@@ -31,7 +31,8 @@ class Outcome(TurnLabels):
 
     @property
     def class_weights(self) -> Floats:
-        return np.where(np.array(self.settings["labels"]) == UNDECIDED, 1.0, self.settings["decision_weight"])
+        weight = self.settings["decision_weight"]
+        return np.array([1.0 if each == UNDECIDED else weight for each in self.settings["labels"]])
 
     def decode(self, dialogues: pa.Table, text: Tokenized, logits: Tensor) -> pa.Table:
         return with_solution(super().decode(dialogues, text, logits))

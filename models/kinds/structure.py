@@ -93,4 +93,4 @@ def latest(people: Ints, wanted: Ints) -> Ints:
     count, own = len(people), np.arange(len(people))
     keys = np.sort(np.append(people * count + own, -count - 1))
     person, turn = np.divmod(keys[np.searchsorted(keys, wanted * count + own) - 1], count)
-    return np.where(same(person, wanted) & (own - turn < LONG_AGO), turn, NOBODY)
+    return np.asarray(np.where(same(person, wanted) & (own - turn < LONG_AGO), turn, NOBODY))

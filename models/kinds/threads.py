@@ -142,7 +142,9 @@ class Threads(Linker):
         for start in range(0, len(logits), PREDICTED_STRETCH):
             targets = np.arange(start, min(start + PREDICTED_STRETCH, len(logits)))
             vectors = self.encode(text, self.around(targets, 2))
-            logits[targets] = self.rounds(self.stretches(text, structure, targets, vectors))[1].cpu()
+            logits[start : start + len(targets)] = self.rounds(self.stretches(text, structure, targets, vectors))[
+                1
+            ].cpu()
         return logits
 
     def rounds(self, given: Stretches) -> tuple[Tensor, Tensor]:  # each [targets, reach + 1]

@@ -28,5 +28,5 @@ class SumOverRanks(torch.autograd.Function):
 
 def sum_over_ranks(values: Tensor) -> Tensor:
     """Gradients flow back to every rank."""
-    total: Tensor = SumOverRanks.apply(values) if rank_count() > 1 else values  # type: ignore[no-untyped-call]
+    total: Tensor = SumOverRanks.apply(values) if rank_count() > 1 else values
     return total

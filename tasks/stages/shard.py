@@ -78,7 +78,7 @@ def write_shards(path: Path, turns: int, folder: Path) -> Counts:
             offsets = turns_done + flatten(dialogues["turns"])[1]
             row, turns_done = row + len(keep), offsets[-1]
             for number, first, count in zip(*np.unique(offsets[:-1] // turns, True, return_counts=True), strict=True):
-                yield number, dialogues.slice(first, count), own.slice(first, count)
+                yield int(number), dialogues.slice(first, count), own.slice(first, count)
 
     def noting(group: Iterator[tuple[int, pa.Table, pa.Table]], path: Path) -> Iterator[pa.Table]:
         with pa.ipc.new_stream(str(path), FINGERPRINTS) as stream:
