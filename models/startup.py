@@ -1,6 +1,5 @@
-"""Python's garbage collector, which otherwise takes two fifths of the time to start and end a process with torch."""
+"""Python's garbage collector, which otherwise takes much of the time to start a process with torch."""
 
-import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +20,5 @@ def importing() -> Iterator[None]:
 
 
 def collect_rarely() -> None:
-    """For a process of our own."""
+    """For a process of our own. `gc.freeze` would speed its exit too, but Triton would then list its "leaks"."""
     gc.set_threshold(*RARE_FULL_COLLECTIONS)
-    atexit.register(gc.freeze)

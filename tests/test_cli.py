@@ -29,6 +29,7 @@ def command(*arguments, cwd=None, fails=False):
     )
     assert bool(done.returncode) == fails, done.stderr
     assert "Traceback" not in done.stderr
+    assert "leaked" not in done.stderr  # Triton says so on exit, if garbage was left uncollected
     return done.stderr if fails else done.stdout
 
 
