@@ -18,7 +18,7 @@ demo: install
 test: install
 	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# The speed table, in two to three hours on two idle cores. Some of it: `make bench PARTS="encode_speed nightly"`.
+# The speed table, in about two hours on two idle cores. Some of it: `make bench PARTS="encode_speed nightly"`.
 bench: install
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[bench]"
 	$(BIN)/python -c "import en_core_web_lg" 2>/dev/null || $(BIN)/python -m spacy download en_core_web_lg
